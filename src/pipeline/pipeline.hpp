@@ -19,6 +19,8 @@ struct PipelineOptions {
   BackendChoice backend = BackendChoice::automatic;
   std::size_t batch_ticks = 0;  ///< the most in a batch; 0 leaves it to the back end
   unsigned threads = 0;         ///< of the CPU back end; 0 is every core
+  unsigned device = 0;          ///< of the CUDA back end, as the driver numbers them
+  bool spin = false;            ///< whether waiting threads keep their cores, to wake sooner
   Nanos grace = 0;
   /// Told once of each cap that a frame passes, on the sinks' thread.
   std::function<void(std::string_view)> warn = [](std::string_view) {};
