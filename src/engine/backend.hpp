@@ -42,6 +42,8 @@ class Backend {
   virtual std::vector<std::string> restore(const std::vector<SavedFrame>& saved,
                                            const std::vector<SymbolId>& ids) = 0;
   virtual void restart_row_counts() = 0;
+  /// Null if the frame has no matrix.
+  virtual std::shared_ptr<const SavedCovariance> covariance(FrameId /*frame*/) { return nullptr; }
 };
 
 }  // namespace tapewarp

@@ -28,6 +28,7 @@ class Demand {
 struct Capped {
   std::uint32_t steps = 0;
   std::uint32_t keys = 0;
+  std::uint32_t symbols = 0;  ///< of the covariance matrix
 };
 
 /// The wanted rows of one frame in one batch, borrowed, in step order and then by the bytes of the symbol.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,8 @@
 #include "engine/state_field.hpp"
 
 namespace tapewarp {
+
+struct SavedCovariance;
 
 /// One frame's state in logical form. `words` holds, for each symbol and then for each of `fields`, a record:
 /// its length, and then for each slot a count of items and those items, oldest first.
@@ -18,6 +21,7 @@ struct SavedFrame {
   std::vector<std::uint64_t> fields;  ///< their keys
   std::uint32_t symbols = 0;
   std::vector<std::uint64_t> words;
+  std::shared_ptr<const SavedCovariance> covariance;  ///< null without a matrix
 };
 
 void put_frame(std::string& out, const SavedFrame& frame);

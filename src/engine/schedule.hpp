@@ -91,8 +91,9 @@ struct Stage {
   /// These see all symbols, so they wait for everything before them.
   std::vector<Task> cross_sections;
   std::vector<NodeId> of_symbols;
+  std::vector<Task> risks;  ///< one stage has them all
 
-  bool sees_all_symbols() const { return !cross_sections.empty() || !of_symbols.empty(); }
+  bool sees_all_symbols() const { return !cross_sections.empty() || !of_symbols.empty() || !risks.empty(); }
 };
 
 /// A node that other frames or symbols read, and where its latest value lies in the state.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/session.hpp"
+#include "formula/risk_model.hpp"
 #include "ops/op.hpp"
 
 namespace tapewarp {
@@ -79,6 +80,10 @@ struct Frame {
   std::vector<Output> signals;
   /// The price that a signal reports. Only a frame with signals has one.
   NodeId price = no_node;
+
+  RiskModel risk;
+  /// The `Op::covariance` of a frame that has a matrix.
+  NodeId covariance = no_node;
 
   bool operator==(const Frame&) const = default;
 };

@@ -98,6 +98,12 @@ enum class Op : std::uint8_t {
   cross_variance,  ///< over the count
   cross_quantile,  ///< at `value`, so that 0 is the lowest and 1 the highest
   of,              ///< in any frame: `a` at the latest step of the plan's named symbol `n`
+
+  // Cross-sections with a memory. `a` is the frame's returns, and `n` one of its portfolios.
+  covariance,  ///< takes `a` into the frame's matrix, and has no value of its own
+  portfolio_volatility,
+  value_at_risk,       ///< at the level `value`
+  expected_shortfall,  ///< the same
 };
 
 enum class OpClass : std::uint8_t { source, map, look_back, window, recurrence, key, cross_section };
@@ -108,15 +114,19 @@ struct OpRange {
 };
 
 constexpr OpRange range_of(OpClass kind) {
-  constexpr OpRange ranges[] = {{Op::constant, Op::forming}, {Op::add, Op::fma},
-                                {Op::delay, Op::quantile},   {Op::window_sum, Op::window_moment4},
-                                {Op::smooth, Op::previous},  {Op::slot, Op::slot},
-                                {Op::rank, Op::of}};
+  constexpr OpRange ranges[] = {{Op::constant, Op::forming},       {Op::add, Op::fma},
+                                {Op::delay, Op::quantile},         {Op::window_sum, Op::window_moment4},
+                                {Op::smooth, Op::previous},        {Op::slot, Op::slot},
+                                {Op::rank, Op::expected_shortfall}};
   return ranges[static_cast<int>(kind)];
 }
 
 constexpr bool is_ternary(Op op) {
   return op == Op::select || op == Op::fma;
+}
+
+constexpr bool is_risk(Op op) {
+  return op >= Op::covariance && op <= Op::expected_shortfall;
 }
 
 constexpr OpClass class_of(Op op) {

@@ -69,9 +69,18 @@ class Pipeline::Stages {
 
   void request_snapshot(std::function<void(Snapshot)> deliver) { requested_ = std::move(deliver); }
 
-  Snapshot snapshot() { return take_snapshot(clock_.save(), symbols_.size()); }
+  Snapshot snapshot() {
+    const std::scoped_lock lock(backend_mutex_);
+    return take_snapshot(clock_.save(), symbols_.size());
+  }
+
+  std::shared_ptr<const SavedCovariance> covariance(FrameId frame) {
+    const std::scoped_lock lock(backend_mutex_);
+    return backend_->covariance(frame);
+  }
 
   std::vector<std::string> restore(std::string_view encoded, SymbolTable& symbols) {
+    const std::scoped_lock lock(backend_mutex_);
     std::vector<SymbolId> ids;
     const SavedState state = decode_state(encoded, symbols, ids);
     if (state.grace > options_.grace) {
@@ -83,7 +92,10 @@ class Pipeline::Stages {
     return backend_->restore(state.frames, ids);
   }
 
-  void restart_row_counts() { backend_->restart_row_counts(); }
+  void restart_row_counts() {
+    const std::scoped_lock lock(backend_mutex_);
+    backend_->restart_row_counts();
+  }
 
  private:
   /// A slot, and the snapshot to take once it is computed.
@@ -200,6 +212,7 @@ class Pipeline::Stages {
 
   void compute(Place* place) {
     const auto work = [&] {
+      const std::scoped_lock lock(backend_mutex_);
       backend_->run(*place->slot, demand());
       if (place->deliver)
         place->snapshot = take_snapshot(std::move(place->clock), place->slot->batch.symbols);
@@ -275,6 +288,7 @@ class Pipeline::Stages {
   SymbolTable& symbols_;
   PipelineOptions options_;
   std::unique_ptr<Backend> backend_;
+  std::mutex backend_mutex_;  // keeps `covariance` from the other uses
   bool backend_healthy_ = true;
   std::size_t batch_ticks_ = 0;
   BarClock clock_;
@@ -307,6 +321,10 @@ std::string Pipeline::backend_name() const {
 
 const PipelineCounts& Pipeline::counts() const {
   return stages_->counts();
+}
+
+std::shared_ptr<const SavedCovariance> Pipeline::covariance(FrameId frame) {
+  return stages_->covariance(frame);
 }
 
 bool Pipeline::run(TickSource& source, const std::vector<Sink*>& sinks, std::atomic<bool>& stop) {

@@ -13,6 +13,8 @@
 
 namespace tapewarp {
 
+struct SavedCovariance;
+
 enum class BackendChoice : std::uint8_t { automatic, cpu, cuda };
 
 struct PipelineOptions {
@@ -62,6 +64,8 @@ class Pipeline {
   /// Such as `cpu (8 threads)` or `cuda (NVIDIA H100 80GB HBM3)`.
   std::string backend_name() const;
   const PipelineCounts& counts() const;
+  /// For any thread: the frame's matrix after the latest batch, or null if it has none.
+  std::shared_ptr<const SavedCovariance> covariance(FrameId frame);
 
   /// Runs `source` to its end, closes the last bars and finishes the sinks.
   /// `stop` is the flag that the source obeys. Once it is set, what was read is drained, no further bar
