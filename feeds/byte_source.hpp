@@ -22,6 +22,8 @@ class ByteSource {
   virtual bool cut_short() const { return false; }
   /// For messages, such as `day.csv.gz` or `stdin`.
   virtual const std::string& name() const = 0;
+  /// The name that the bytes have inside a zip of one file, or else empty.
+  virtual std::string_view inner_name() const { return {}; }
 };
 
 }  // namespace tapewarp

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 namespace tapewarp {
+
+struct Dialects;
 
 /// The readers' options, as the user wrote them. Empty means not given.
 struct ReadOptions {
@@ -12,6 +15,12 @@ struct ReadOptions {
   std::string timezone;
   std::string encoding;
   std::string columns;
+  std::string file_name;  ///< a pattern, such as `{symbol}_{date}.csv`
+  std::string date_order;
+  std::string decimal_mark;
+  /// From `read_dialects`. Null stands for the built-in ones.
+  std::shared_ptr<const Dialects> dialects;
+  bool newest_first = false;
   bool skip_bad = false;
   /// Whether to keep the books of formats that have orders or levels, and give their best prices as quotes.
   bool book_quotes = false;
