@@ -9,6 +9,8 @@
 
 namespace tapewarp {
 
+struct Scores;
+
 /// One place in the ring: a batch of ticks on the way in, and its results on the way out. It belongs to one
 /// thread at a time, and must not outlive its back end.
 class Slot {
@@ -42,6 +44,8 @@ class Backend {
   virtual std::vector<std::string> restore(const std::vector<SavedFrame>& saved,
                                            const std::vector<SymbolId>& ids) = 0;
   virtual void restart_row_counts() = 0;
+  /// Null unless the frame has `scoring`.
+  virtual std::shared_ptr<const Scores> scores(FrameId /*frame*/) { return nullptr; }
   /// Null if the frame has no matrix.
   virtual std::shared_ptr<const SavedCovariance> covariance(FrameId /*frame*/) { return nullptr; }
 };

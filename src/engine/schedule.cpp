@@ -176,6 +176,7 @@ Schedule make_schedule(const Plan& plan, const Frame& frame, const FrameKeys& ke
     schedule.exports.push_back({id, schedule.column_of[id], offset});
     layout.add_field(id, Role::latest, {.starts_undefined = true, .offset = offset});
   }
+  if (frame.scoring) schedule.held_offset = layout.take_state(frame.values.size() * sizeof(double));
   StageBuilder builder(frame, placement, schedule, layout);
   for (const StageNodes& members : stages) schedule.stages.push_back(builder.build(members));
   return schedule;

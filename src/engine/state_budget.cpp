@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "tapewarp/error.hpp"
-
 namespace tapewarp {
 
 void StateBudget::add(const Frame& frame, const Schedule& schedule) {
-  const std::size_t bytes = schedule.state_bytes + schedule.cache_bytes;
+  // However small the batch, a step may have a row for each symbol, and a sweep's rows are wide.
+  const std::size_t row_bytes = frame.scoring ? 2 * sizeof(double) * schedule.columns : 0;
+  const std::size_t bytes = schedule.state_bytes + schedule.cache_bytes + row_bytes;
   per_symbol_ += bytes;
   if (bytes > largest_ && !frame.name.empty()) {
     largest_ = bytes;
@@ -21,7 +21,7 @@ std::size_t StateBudget::room_for(std::size_t symbols) const {
   const std::size_t most = bytes_ / std::max<std::size_t>(per_symbol_, 1);
   if (symbols <= most) return std::min(most, symbols + symbols / 4);
   const auto gib = [](double bytes) { return bytes / (1 << 30); };
-  throw Error(fmt::format(
+  throw StateTooLarge(fmt::format(
       "the state would not fit in memory: {} symbols at {} bytes each need {:.1f} GiB, and {} has {:.1f} GiB "
       "for it; frame '{}' takes the most, so shorten its windows or choose fewer symbols",
       symbols, per_symbol_, gib(static_cast<double>(symbols) * static_cast<double>(per_symbol_)), memory_,

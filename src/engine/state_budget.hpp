@@ -5,8 +5,14 @@
 #include <vector>
 
 #include "engine/schedule.hpp"
+#include "tapewarp/error.hpp"
 
 namespace tapewarp {
+
+class StateTooLarge : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Decides how many symbols the state has room for, and refuses what would not fit before it is touched.
 class StateBudget {
@@ -15,7 +21,7 @@ class StateBudget {
   StateBudget(std::size_t bytes, std::string memory) : bytes_(bytes), memory_(std::move(memory)) {}
 
   void add(const Frame& frame, const Schedule& schedule);
-  /// At least `symbols`, with some to spare where they fit. Throws Error.
+  /// At least `symbols`, with some to spare where they fit. Throws StateTooLarge.
   std::size_t room_for(std::size_t symbols) const;
 
  private:

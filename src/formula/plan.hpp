@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,6 +49,14 @@ struct Output {
   bool operator==(const Output&) const = default;
 };
 
+/// How a sweep scores its positions.
+struct Scoring {
+  double cost = 0;      ///< of changing a position by 1
+  Nanos split = never;  ///< steps with a later time are also tallied apart
+
+  bool operator==(const Scoring&) const = default;
+};
+
 struct Frame {
   /// Empty for the frames of quotes that the compiler adds to give other frames their `bid` and `ask`.
   std::string name;
@@ -80,6 +89,9 @@ struct Frame {
   std::vector<Output> signals;
   /// The price that a signal reports. Only a frame with signals has one.
   NodeId price = no_node;
+
+  /// With this, the first value is a price and the others are positions. They are scored, and give no rows.
+  std::optional<Scoring> scoring;
 
   RiskModel risk;
   /// The `Op::covariance` of a frame that has a matrix.

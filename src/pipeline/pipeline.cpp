@@ -44,7 +44,7 @@ class Pipeline::Stages {
     start_backend();
   }
 
-  const Backend& backend() const { return *backend_; }
+  Backend& backend() const { return *backend_; }
   const PipelineCounts& counts() const { return counts_; }
 
   /// Returns whether it reached the end of the input.
@@ -349,6 +349,10 @@ std::vector<std::string> Pipeline::restore(std::string_view encoded, SymbolTable
 
 void Pipeline::restart_row_counts() {
   stages_->restart_row_counts();
+}
+
+std::shared_ptr<const Scores> Pipeline::scores(FrameId frame) {
+  return stages_->backend().scores(frame);
 }
 
 }  // namespace tapewarp

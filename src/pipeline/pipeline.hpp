@@ -14,6 +14,7 @@
 namespace tapewarp {
 
 struct SavedCovariance;
+struct Scores;
 
 enum class BackendChoice : std::uint8_t { automatic, cpu, cuda };
 
@@ -90,6 +91,8 @@ class Pipeline {
   std::vector<std::string> restore(std::string_view encoded, SymbolTable& symbols);
   /// Counts `FrameRows::step` from 1 again, as after a warm-up.
   void restart_row_counts();
+  /// What the positions of a frame with `scoring` have earned. No snapshot holds this.
+  std::shared_ptr<const Scores> scores(FrameId frame);
 
  private:
   class Stages;
