@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace tapewarp {
 
@@ -21,6 +22,10 @@ struct ReadOptions {
   /// From `read_dialects`. Null stands for the built-in ones.
   std::shared_ptr<const Dialects> dialects;
   bool newest_first = false;
+  /// `start` or `end`: which of a ready-made bar's times a table gives. Empty is `start`.
+  std::string bar_time;
+  /// The further columns to give as parts, from the tables that have them.
+  std::vector<std::string> extra_columns;
   bool skip_bad = false;
   /// Whether to keep the books of formats that have orders or levels, and give their best prices as quotes.
   bool book_quotes = false;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/csv_text.hpp"
 #include "core/output_file.hpp"
 #include "feeds/decoders/ascii.hpp"
 #include "replay/itch_encoder.hpp"
 #include "replay/tape/encoder.hpp"
+#include "replay/tick_csv_writer.hpp"
 
 namespace tapewarp {
 namespace {
@@ -14,47 +14,6 @@ namespace {
 void finish_file(OutputFile& file, bool complete) {
   complete ? file.commit() : file.close();
 }
-
-class CsvWriter final : public TickWriter {
- public:
-  CsvWriter(const std::string& path, const SymbolTable& symbols)
-      : file_(path), symbols_(symbols, csv_symbol) {
-    file_.write("time,symbol,kind,price,size,side,bid,bid_size,ask,ask_size\n");
-  }
-
-  void write(TickSpan ticks) override {
-    constexpr std::size_t max_row_bytes = time_text_bytes + max_csv_symbol_bytes + 4 * max_number_bytes + 32;
-    for (std::size_t i = 0; i < ticks.count; ++i) {
-      const TickKind kind = ticks.kind[i];
-      if (kind == TickKind::clock) continue;
-      char* out = format_time(file_.reserve(max_row_bytes), ticks.time[i]);
-      const auto cell = [&](double value, char after) {
-        out = format_number(out, value);
-        *out++ = after;
-      };
-      *out++ = ',';
-      out = put_text(out, symbols_[ticks.symbol[i]]);
-      out = kind == TickKind::quote ? put_text(out, ",quote,,,,") : put_text(out, ",trade,");
-      cell(ticks.price[i], ',');
-      cell(ticks.size[i], ',');
-      if (kind == TickKind::quote) {
-        cell(ticks.ask[i], ',');
-        cell(ticks.ask_size[i], '\n');
-      } else {
-        out = put_text(out, kind == TickKind::buy ? "buy" : kind == TickKind::sell ? "sell" : "");
-        out = put_text(out, ",,,,\n");
-      }
-      file_.advance(out);
-    }
-    file_.flush();  // the input may be a live pipe, with a reader waiting on ours
-  }
-
-  void finish(bool complete) override { finish_file(file_, complete); }
-
- private:
-  OutputFile file_;
-  SymbolTexts symbols_;
-};
 
 /// Gathers full blocks, so that a tape's bytes do not depend on how its ticks arrived.
 class TapeWriter final : public TickWriter {
@@ -126,10 +85,11 @@ TickFormat tick_format_of(std::string_view path) {
 }
 
 std::unique_ptr<TickWriter> open_tick_writer(const std::string& path, TickFormat format,
-                                             const SymbolTable& symbols, ClockRules rules) {
+                                             const SymbolTable& symbols, ClockRules rules,
+                                             const FurtherColumns& further) {
   if (format == TickFormat::tape) return std::make_unique<TapeWriter>(path, symbols, rules);
   if (format == TickFormat::itch) return std::make_unique<ItchWriter>(path, symbols);
-  return std::make_unique<CsvWriter>(path, symbols);
+  return open_tick_csv_writer(path, symbols, further);
 }
 
 }  // namespace tapewarp

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/tick_source.hpp"
 
@@ -20,6 +21,12 @@ bool has_ending(std::string_view path, std::string_view ending);
 /// `.tape` is a tape, `.itch` is ITCH, and any other path is tick CSV.
 TickFormat tick_format_of(std::string_view path);
 
+/// What tick CSV has after its usual columns. A tape takes all that it is given.
+struct FurtherColumns {
+  bool condition = false;
+  std::vector<std::string> names;
+};
+
 /// Both calls throw Error if a write fails.
 class TickWriter {
  public:
@@ -32,6 +39,7 @@ class TickWriter {
 
 /// `-` is stdout. `symbols` outlives the writer. A tape records `rules`.
 std::unique_ptr<TickWriter> open_tick_writer(const std::string& path, TickFormat format,
-                                             const SymbolTable& symbols, ClockRules rules);
+                                             const SymbolTable& symbols, ClockRules rules,
+                                             const FurtherColumns& further = {});
 
 }  // namespace tapewarp

@@ -1,27 +1,30 @@
 #pragma once
 
-#include <optional>
+#include <vector>
 
 #include "core/tick.hpp"
 
 namespace tapewarp {
 
-/// For records that give two ticks: keeps the second for the next read, if the first took the last place.
+/// For records that give several ticks: keeps those that find no place for the next reads.
 class SpareTick {
  public:
   void put(const Tick& tick, const TickSpan& out, std::size_t& count) {
     if (count < out.count) return out.set(count++, tick);
-    tick_ = tick;
+    ticks_.push_back(tick);
   }
 
-  /// `out` has room.
+  /// Call it first in each read. It may fill `out`.
   void release(const TickSpan& out, std::size_t& count) {
-    if (tick_) out.set(count++, *tick_);
-    tick_.reset();
+    auto next = ticks_.begin();
+    while (next != ticks_.end() && count < out.count) out.set(count++, *next++);
+    ticks_.erase(ticks_.begin(), next);
   }
+
+  bool empty() const { return ticks_.empty(); }
 
  private:
-  std::optional<Tick> tick_;
+  std::vector<Tick> ticks_;
 };
 
 }  // namespace tapewarp

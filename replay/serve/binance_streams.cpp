@@ -63,7 +63,7 @@ void BinanceSymbol::put_event(std::string& out, const Tick& tick, Nanos time_uni
     fmt::format_to(end, R"({{"e":"trade","E":{},"s":{},"t":{})", time, quoted_name_, trade_id_);
     put_decimal(out, "p", tick.price);
     put_decimal(out, "q", tick.size);
-    fmt::format_to(end, R"(,"T":{},"m":{},"M":true}})", time, tick.kind == TickKind::sell);
+    fmt::format_to(end, R"(,"T":{},"m":{},"M":true}})", time, as_regular(tick.kind) == TickKind::sell);
   } else {
     fmt::format_to(end, R"({{"u":{},"s":{})", update_id_, quoted_name_);
     put_decimal(out, "b", tick.price);

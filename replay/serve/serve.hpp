@@ -8,6 +8,7 @@
 
 #include "core/tick_source.hpp"
 #include "feeds/byte_source.hpp"
+#include "tapewarp/error.hpp"
 
 namespace tapewarp {
 
@@ -58,5 +59,11 @@ ServeCounts serve_mold(ByteSource& itch, Nanos date, const ServeOptions& options
 /// Trades and quotes in the WebSocket protocol of Binance spot.
 ServeCounts serve_websocket(TickSource& source, const SymbolTable& symbols, const ServeOptions& options,
                             ReadContext& context);
+
+/// Whether it is a trade or a quote. Throws Error for a ready-made bar, which no feed's protocol has.
+inline bool is_served(TickKind kind) {
+  if (kind == TickKind::bar) throw Error("ready-made bars cannot be served; a feed has trades and quotes");
+  return is_event(kind);
+}
 
 }  // namespace tapewarp

@@ -64,15 +64,16 @@ void play_ticks(TickSource& source, const SymbolTable& symbols, const ServeOptio
   std::size_t count = 0;
   std::size_t at = 0;
   while (at == count && (at = 0, count = source.read(ticks)) > 0) {
-    for (; at < count && !is_trade(ticks.kind[at]); ++at)
-      counts.left_out += ticks.kind[at] == TickKind::quote;
+    for (; at < count && !is_trade(ticks.kind[at]); ++at) counts.left_out += is_served(ticks.kind[at]);
   }
   Player player(count > 0 ? itch_date_at(ticks.time[at]) : 0, options, context, counts);
   ItchEncoder encoder(symbols, options.churn);
   for (; count > 0; at = 0, count = source.read(ticks)) {
     for (; at < count; ++at) {
-      counts.left_out += ticks.kind[at] == TickKind::quote;
-      if (!is_trade(ticks.kind[at])) continue;
+      if (!is_trade(ticks.kind[at])) {
+        counts.left_out += is_served(ticks.kind[at]);
+        continue;
+      }
       if (!player.wait_for(ticks.time[at])) return player.finish();
       try {
         player.add_all(encoder.encode_trade(ticks.get(at)));

@@ -32,7 +32,7 @@ class Player final : WebSocketServer::Handler {
     const TickBuffer buffer(ticks_per_turn);
     while (const std::size_t count = context_.stop ? 0 : source.read(buffer.span())) {
       for (std::size_t i = 0; i < count && !context_.stop; ++i) {
-        if (const Tick tick = buffer.span().get(i); tick.kind != TickKind::clock) play(tick);
+        if (const Tick tick = buffer.span().get(i); is_served(tick.kind)) play(tick);
       }
       server_.run(0);
       run_until([&] { return server_.longest_queue() < max_queued_frames; });

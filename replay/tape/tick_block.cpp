@@ -20,7 +20,7 @@ bool plain_trades(TickSpan ticks, std::uint32_t symbol_count) {
   std::uint32_t strangers = 0;
   for (std::size_t i = 0; i < ticks.count; ++i) strangers |= ticks.symbol[i] >= symbol_count ? 1 : 0;
   std::uint8_t others = 0;
-  for (std::size_t i = 0; i < ticks.count; ++i) others |= is_trade(ticks.kind[i]) ? 0 : 1;
+  for (std::size_t i = 0; i < ticks.count; ++i) others |= is_regular_trade(ticks.kind[i]) ? 0 : 1;
   return signs >> 63 == 0 && strangers == 0 && others == 0;
 }
 
@@ -34,8 +34,11 @@ const char* value_fault(TickSpan ticks, std::size_t i, bool quotes) {
     for (const double value : {ticks.price[i], ticks.size[i], ticks.ask[i], ticks.ask_size[i]}) {
       if (std::isinf(value)) return "a quote has an infinite value";
     }
+  } else if (ticks.kind[i] == TickKind::bar || is_part(ticks.kind[i])) {
+    if (!std::isfinite(ticks.price[i]) || ticks.size[i] < 0 || std::isinf(ticks.size[i]))
+      return "a bar or a further column has an impossible value";
   } else if (ticks.kind[i] != TickKind::clock) {
-    return "a tick is of no known kind";
+    return "a tick is of no known kind, and may need a newer tapewarp";
   }
   return nullptr;
 }

@@ -22,6 +22,7 @@ void describe(Flags& flags, CheckCommand& command) {
 }
 
 std::string name_of(const Frame& frame) {
+  if (frame.events == Events::columns) return "(a column)";
   return frame.name.empty() ? "(bid, ask)" : frame.name;
 }
 
@@ -34,6 +35,7 @@ std::string step_of(const Frame& frame) {
                                                   : "notional");
   }
   if (frame.cadence == Cadence::time) return format_duration(frame.period);
+  if (frame.events == Events::columns) return "value";
   return frame.events == Events::trades ? "trade" : "quote";
 }
 

@@ -18,6 +18,11 @@ void add_read_options(Flags& flags, ReadOptions& read) {
              read.timezone);
   flags.text("--encoding", "NAME", "The encoding of text (default UTF-8)", read.encoding);
   flags.text("--columns", "time=NAME,...", "Which column holds what", read.columns);
+  flags.option("--bar-time", "start|end", "Which time a CSV's ready-made bars carry (default start)",
+               [&read](Text value) {
+                 if (value != "start" && value != "end") throw UsageError("it must be start or end");
+                 read.bar_time = value;
+               });
   flags.flag("--skip-bad", "Count malformed rows and records, and go on", read.skip_bad);
 }
 

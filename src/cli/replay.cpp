@@ -111,6 +111,7 @@ class Replay {
     for (const Frame& frame : config.plan.frames) {
       if (frame.events == Events::quotes) reading_.options.read.book_quotes = true;
     }
+    reading_.options.read.extra_columns = config.plan.columns;
     stretches_ = find_stretches(reading_.files, config, context_.warn);
     if (!stretches_.empty()) return open(stretches_.front());
 

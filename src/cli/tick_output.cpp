@@ -47,15 +47,15 @@ void check_tick_output(const std::string& path, TickFormat format) {
 }
 
 bool write_ticks(TickSource& source, const SymbolTable& symbols, const std::string& path, TickFormat format,
-                 const ReadContext& context) {
-  const auto writer = open_tick_writer(path, format, symbols, source.clock_rules());
+                 const ReadContext& context, const FurtherColumns& further) {
+  const auto writer = open_tick_writer(path, format, symbols, source.clock_rules(), further);
   const TickBuffer buffer(ticks_at_once);
   std::atomic<std::uint64_t> written{0};
   Progress progress(context, written, path == "-");
   while (const std::size_t count = read_or_finish(source, buffer.span(), *writer)) {
     const TickSpan ticks = buffer.span().first(count);
     writer->write(ticks);
-    written += count - std::count(ticks.kind, ticks.kind + count, TickKind::clock);
+    written += std::count_if(ticks.kind, ticks.kind + count, is_event);
   }
   const bool complete = !context.stop;
   writer->finish(complete);

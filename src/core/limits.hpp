@@ -11,5 +11,6 @@ inline constexpr std::size_t max_window_steps = 1'000'000;
 inline constexpr std::size_t max_formula_depth = 200;
 inline constexpr std::size_t max_batch_ticks = std::size_t{1} << 24;
 inline constexpr unsigned max_threads = 1024;
+inline constexpr std::size_t max_further_columns = 256;
 
 }  // namespace tapewarp

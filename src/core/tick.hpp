@@ -17,10 +17,62 @@ enum class TickKind : std::uint8_t {
   sell = 2,
   quote = 3,
   clock = 4,  ///< no event: the clock moved on to `time` while the feeds were quiet
+
+  bar = 7,  ///< a ready-made bar's close and volume, after its parts
+
+  // Trades with a `Condition`: its number, plus that of `trade`, `buy` or `sell`.
+  special_trade = 8,
+  special_buy,
+  special_sell,
+  restated_trade = 12,
+  restated_buy,
+  restated_sell,
+
+  // Parts, as in tick_parts.hpp. Each has its number in `price`.
+  bar_open = 16,
+  bar_high,
+  bar_low,
+  bar_notional,  ///< `size` is 1 if the source states it, and 0 if it is an estimate
+  column,        ///< `size` is the `column_key`
 };
 
-constexpr bool is_trade(TickKind kind) {
+enum class Condition : std::uint8_t {
+  regular = 0,
+  special = 8,    ///< its market counts its volume but not its price: an odd lot, an off-book print
+  restated = 12,  ///< an official price, whose volume other trades have reported
+};
+
+/// `kind` is a regular trade's.
+constexpr TickKind with_condition(TickKind kind, Condition condition) {
+  return static_cast<TickKind>(static_cast<unsigned>(kind) | static_cast<unsigned>(condition));
+}
+
+constexpr Condition condition_of(TickKind kind) {
+  if (kind >= TickKind::special_trade && kind <= TickKind::special_sell) return Condition::special;
+  const bool is_restated = kind >= TickKind::restated_trade && kind <= TickKind::restated_sell;
+  return is_restated ? Condition::restated : Condition::regular;
+}
+
+/// Without its condition, if it has one.
+constexpr TickKind as_regular(TickKind kind) {
+  return static_cast<TickKind>(static_cast<unsigned>(kind) ^ static_cast<unsigned>(condition_of(kind)));
+}
+
+constexpr bool is_regular_trade(TickKind kind) {
   return kind <= TickKind::sell;
+}
+
+constexpr bool is_trade(TickKind kind) {
+  return is_regular_trade(kind) || condition_of(kind) != Condition::regular;
+}
+
+constexpr bool is_part(TickKind kind) {
+  return kind >= TickKind::bar_open && kind <= TickKind::column;
+}
+
+/// A trade, a quote or a bar: what users count as a tick.
+constexpr bool is_event(TickKind kind) {
+  return is_trade(kind) || kind == TickKind::quote || kind == TickKind::bar;
 }
 
 /// A trade has a finite price, and a positive size or NaN where its source states none.

@@ -37,7 +37,7 @@ void lay_out_bars(const Plan& plan, const Frame& frame, Nanos grace, Schedule& s
                      " open; shorten the grace or lengthen the bars");
   }
   schedule.open_bars = static_cast<std::uint32_t>(open);
-  if (frame.events == Events::trades) {
+  if (frame.events != Events::quotes) {
     lay_out_open_bars<ops::TradeBar>(schedule.open_bars, layout);
   } else {
     lay_out_open_bars<ops::QuoteBar>(schedule.open_bars, layout);

@@ -27,8 +27,9 @@ struct Periods {
 };
 
 struct Batch {
-  TickSpan ticks;  ///< trades and quotes only
+  TickSpan ticks;  ///< no clock rows; a trade has a condition only if it is to set no price
   std::uint32_t quotes = 0;
+  std::uint32_t parts = 0;
   std::uint32_t symbols = 0;     ///< every symbol so far is below this
   std::vector<Periods> periods;  ///< by FrameId
   /// Those that hold its ticks, in order. None without a session.

@@ -124,7 +124,7 @@ void find_forming_bars(Device& device, const ThresholdBars& bars, const FrameVie
                                 : *view.state_at<ops::TradeBar>(symbol, Schedule::bars_offset);
         for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
           for (; trades.begin < trades.end && ticks.step[trades.begin] <= rows.step[row]; ++trades.begin) {
-            if (bar.trades == 0) bar = ops::TradeBar::before(entries[trades.begin]);
+            if (bar.is_blank()) bar = ops::TradeBar::before(entries[trades.begin]);
             bar.add(entries[trades.begin]);
             if (closed_before[trades.begin + 1] > closed_before[trades.begin]) bar = {};
           }

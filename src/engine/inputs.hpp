@@ -24,7 +24,10 @@ TAPEWARP_SHARED double tick_input(const TickSpan& ticks, std::uint32_t event, In
     case Input::ask_size:
       return ticks.ask_size[event];
     case Input::side:
-      return (ticks.kind[event] == TickKind::buy) - (ticks.kind[event] == TickKind::sell);
+      return (as_regular(ticks.kind[event]) == TickKind::buy) -
+             (as_regular(ticks.kind[event]) == TickKind::sell);
+    case Input::is_special:
+      return condition_of(ticks.kind[event]) != Condition::regular;
     case Input::is_market:
       return 0;
     default:

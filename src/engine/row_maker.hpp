@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "engine/forming_bars.hpp"
+#include "engine/kind_filter.hpp"
 #include "engine/listed_symbols.hpp"
 #include "engine/named_symbols.hpp"
 #include "engine/symbol_order.hpp"
@@ -25,10 +26,10 @@ template <class Device>
 class RowMaker {
  public:
   RowMaker(Device& device, const Plan& plan, FrameId id, const Schedule& schedule, const SymbolTable& symbols)
-      : device_(device), frame_(plan.frames[id]), id_(id), open_bars_(schedule.open_bars) {
+      : device_(device), frame_(plan.frames[id]), id_(id), open_bars_(schedule.open_bars), kinds_(frame_) {
     if (frame_.threshold > 0) {
       bars_.template emplace<ThresholdBars>(frame_.measure, frame_.threshold);
-    } else if (frame_.cadence == Cadence::time && frame_.events == Events::trades) {
+    } else if (frame_.cadence == Cadence::time && frame_.events != Events::quotes) {
       bars_.template emplace<TimeBars<ops::TradeBar>>(open_bars_, frame_.fills);
     } else if (frame_.cadence == Cadence::time) {
       bars_.template emplace<TimeBars<ops::QuoteBar>>(open_bars_, false);
@@ -48,7 +49,13 @@ class RowMaker {
 
   /// `view` lends the state.
   Rows make(const BatchContext& context, const FrameView& view) {
-    ticks_ = context.grouping.rows(frame_.events);
+    const bool of_quotes = frame_.events == Events::quotes;
+    ticks_ = context.grouping.rows(of_quotes ? Events::quotes : Events::trades);
+    if (!of_quotes && context.batch.parts > 0) {
+      ticks_ = kinds_.apply(device_, context.ticks, ticks_, context.batch.symbols);
+    } else if (frame_.events == Events::columns) {
+      ticks_ = {};
+    }
     if (filter_) ticks_ = filter_->apply(device_, ticks_, context.batch.symbols);
     for (auto& [source, forming] : forming_) forming.is_current = false;
     return std::visit([&](auto& bars) { return make_rows(bars, context, view); }, bars_);
@@ -144,6 +151,7 @@ class RowMaker {
   FrameId id_;
   std::uint32_t open_bars_;
   std::variant<EachTick, ThresholdBars, TimeBars<ops::TradeBar>, TimeBars<ops::QuoteBar>> bars_;
+  KindFilter kinds_;
   std::optional<SymbolFilter> filter_;
   std::optional<AttributeTable> attributes_;
   Rows ticks_;

@@ -102,6 +102,7 @@ std::uint64_t mix_keys(std::uint64_t key, std::uint64_t more) {
 
 std::uint64_t cadence_key(const Plan& plan, const Frame& frame) {
   std::uint64_t key = mix_text(key_of(frame.events, frame.cadence, frame.period), frame.name);
+  if (frame.events == Events::columns) key = key_of(key, frame.column_key);
   if (frame.fills) key = key_of(key, frame.fills);
   if (frame.threshold > 0) key = key_of(key, frame.measure, std::bit_cast<std::uint64_t>(frame.threshold));
   for (const std::string& symbol : frame.symbols) key = mix_text(key, symbol);

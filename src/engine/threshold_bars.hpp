@@ -47,7 +47,7 @@ class ThresholdBars {
               first_not(first, end, [&](std::uint32_t j) { return before[j] < number; });
 
           Bar bar = begin == first ? carried[segment] : Bar{};
-          if (bar.trades == 0 && begin < end) bar = Bar::before(entries[begin]);
+          if (bar.is_blank() && begin < end) bar = Bar::before(entries[begin]);
           for (std::uint32_t row = begin; row < end; ++row) bar.add(entries[row]);
           if (closes) {
             bars[i] = bar;
@@ -83,8 +83,9 @@ class ThresholdBars {
           double total = carried[segment].input(measure);
           for (std::uint32_t row = first; row < end; ++row) {
             total = Bar::grown(measure, total, entries[row]);
-            closes[row] = total >= threshold ? 1 : 0;
-            total = total >= threshold ? 0 : total;
+            const bool is_reached = total >= threshold && !is_part(entries[row].kind);
+            closes[row] = is_reached ? 1 : 0;
+            total = is_reached ? 0 : total;
           }
           if (end == ticks.count) closes[end] = 0;
         });

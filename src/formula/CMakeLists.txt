@@ -1,6 +1,6 @@
 tapewarp_library(formula
   SOURCES
-    arrange.cpp attributes.cpp calls.cpp caps.cpp config.cpp config_reader.cpp forming.cpp frame_names.cpp frame_order.cpp
+    arrange.cpp attributes.cpp calls.cpp caps.cpp columns.cpp config.cpp config_reader.cpp forming.cpp frame_names.cpp frame_order.cpp
     function_table.cpp graph.cpp inputs.cpp lexer.cpp library.cpp loops.cpp lower_calls.cpp lower_names.cpp
     lowering.cpp manual.cpp parser.cpp primitives.cpp prune.cpp reach.cpp scope.cpp signals.cpp source.cpp
     step_reader.cpp toml_places.cpp warm_up.cpp

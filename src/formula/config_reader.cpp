@@ -2,9 +2,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/spelling.hpp"
 #include "formula/attributes.hpp"
 #include "formula/definitions.hpp"
+#include "formula/frame_names.hpp"
 #include "formula/inputs.hpp"
 #include "formula/limits.hpp"
 #include "formula/parser.hpp"
@@ -27,6 +29,7 @@ class Reader : TomlReader {
     const std::vector<Entry> top = entries({.node = &root});
     if (const auto session = std::ranges::find(top, "session", &Entry::key); session != top.end())
       result_.session = read_session(*this, *session);
+    Entry columns;
     for (const Entry& entry : top) {
       if (entry.key == "frames") {
         for (const Entry& frame : entries(entry)) read_frame(frame);
@@ -39,13 +42,18 @@ class Reader : TomlReader {
         if (result_.clock.max_jump == 0) fail_at_value(entry, "'max_jump' must be longer than 0");
       } else if (entry.key == "attributes") {
         read_attributes(entry);
+      } else if (entry.key == "columns") {
+        columns = entry;
+      } else if (entry.key == "special_trades") {
+        result_.special_trades = static_cast<SpecialTrades>(choice(entry, {"keep", "volume", "drop"}));
       } else if (entry.key == "values" || entry.key == "signals") {
         source_.fail(entry.place, fmt::format("{0} belong to a frame: write [frames.NAME.{0}]", entry.key));
       } else if (entry.key != "session" && !is_for_daemon(entry.key)) {
-        fail_unknown(entry, {"frames", "functions", "grace", "max_jump", "session", "attributes", "feeds",
-                             "record", "warmup", "publish", "metrics"});
+        fail_unknown(entry, {"frames", "functions", "grace", "max_jump", "session", "attributes", "columns",
+                             "special_trades", "feeds", "record", "warmup", "publish", "metrics"});
       }
     }
+    for (const Entry& column : entries(columns)) read_column(column);
     if (result_.frames.empty() && !root.contains("record")) {
       source_.fail(0, R"(the configuration has no frame; start with [frames.m1] and every = "1m")");
     }
@@ -87,7 +95,8 @@ class Reader : TomlReader {
         values = part;
       } else if (part.key == "signals") {
         signals = part;
-      } else if (part.key == "grace" || part.key == "max_jump" || part.key == "attributes") {
+      } else if (part.key == "grace" || part.key == "max_jump" || part.key == "attributes" ||
+                 part.key == "special_trades") {
         source_.fail(part.place,
                      fmt::format("'{}' goes at the top of the file, before any [table]", part.key));
       } else if (part.key == "empty") {
@@ -152,6 +161,20 @@ class Reader : TomlReader {
     } catch (const UsageError& error) {
       fail_at_value(entry, error.what());
     }
+  }
+
+  void read_column(const Entry& entry) {
+    check_name(entry, "column");
+    if (result_.columns.size() == max_further_columns)
+      fail_at_key(entry, fmt::format("the limit is {} further columns", max_further_columns));
+    const std::vector<std::string_view> facts = fact_names(result_);
+    if (has_input(Frame(), entry.key) || std::ranges::count(facts, entry.key) > 0 || entry.key == "time" ||
+        entry.key == "symbol") {
+      fail_at_key(entry, fmt::format("the name '{0}' is taken; choose another, and give the heading with "
+                                     "--columns NAME={0}",
+                                     entry.key));
+    }
+    result_.columns.push_back({std::string(entry.key), choice(entry, {"last", "sum"}) == 1});
   }
 
   Binding read_value(const Entry& entry, const Frame& frame) const {

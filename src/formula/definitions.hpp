@@ -27,6 +27,11 @@ struct FrameDefinition {
   std::vector<SignalDefinition> signals;
 };
 
+struct ColumnDefinition {
+  std::string name;
+  bool sums = false;  ///< over a step, where another column gives its last value
+};
+
 /// A configuration as written, and in that order. Its formulas are parsed, but their names are not resolved.
 struct Definitions {
   FunctionTable functions;
@@ -34,6 +39,8 @@ struct Definitions {
   ClockRules clock;
   Attributes attributes;
   Session session;
+  std::vector<ColumnDefinition> columns;
+  SpecialTrades special_trades = SpecialTrades::keep;
 };
 
 /// Gives the contents of a file that the configuration names, or throws UsageError.

@@ -10,6 +10,7 @@ namespace tapewarp::formula {
 std::vector<std::string_view> fact_names(const Definitions& definitions) {
   std::vector<std::string_view> names{"time_of_day", "elapsed", "new_session"};
   for (const Attributes::Column& column : definitions.attributes.columns) names.push_back(column.name);
+  for (const ColumnDefinition& column : definitions.columns) names.push_back(column.name);
   return names;
 }
 
@@ -60,7 +61,8 @@ std::string FrameNames::unknown_name(FrameId frame, std::string_view name) const
   for (const Binding& value : definition.values) known.push_back(value.name);
   for (const SignalDefinition& signal : definition.signals) known.push_back(signal.condition.name);
   known.insert(known.end(), facts_.begin(), facts_.end());
-  return message + suggestion(name, known);
+  const std::string near = suggestion(name, known);
+  return message + (near.empty() ? "; a further column of the input needs a line under [columns]" : near);
 }
 
 }  // namespace tapewarp::formula

@@ -70,6 +70,17 @@ FrameId Graph::quote_frame(Nanos period) {
   return found->second;
 }
 
+FrameId Graph::column_frame(double key, Nanos period) {
+  const auto [found, is_new] = column_frames_.emplace(std::pair(key, period), frames_.size());
+  if (is_new) {
+    add_frame({.events = Events::columns,
+               .column_key = key,
+               .cadence = period == 0 ? Cadence::event : Cadence::time,
+               .period = period});
+  }
+  return found->second;
+}
+
 std::int64_t Graph::named_symbol(std::string_view symbol) {
   const auto [found, is_new] = symbol_places_.emplace(symbol, named_symbols_.size());
   if (is_new) named_symbols_.emplace_back(symbol);
@@ -217,6 +228,7 @@ std::optional<NodeId> Graph::simplify(FrameId frame, const Node& node) {
 bool Graph::is_always_defined(FrameId frame, NodeId node) const {
   const Node& n = frames_[frame].nodes[node];
   if (n.op == Op::constant) return ops::is_defined(n.value);
+  if (frames_[frame].has_special_trades) return false;
   return n.op == Op::input && (n.input == Input::price || n.input == Input::open || n.input == Input::high ||
                                n.input == Input::low || n.input == Input::close);
 }

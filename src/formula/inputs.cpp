@@ -49,17 +49,31 @@ bool is_price(std::optional<Input> input) {
          input == Input::close;
 }
 
+/// Special trades leave the last price standing.
+NodeId last_price(Graph& graph, FrameId frame) {
+  const bool of_ticks = is_tick_frame(graph.frame(frame));
+  const NodeId price = graph.input(frame, of_ticks ? Input::price : Input::close);
+  if (!graph.frame(frame).has_special_trades) return price;
+  const NodeId is_set = of_ticks ? graph.map(frame, Op::logical_not, graph.input(frame, Input::is_special))
+                                 : graph.map(frame, Op::defined, price);
+  return graph.map(frame, Op::last, price, is_set);
+}
+
 NodeId bar_of_trades(Graph& graph, FrameId frame, std::optional<Input> input) {
-  if (input) return graph.input(frame, *input);
+  if (input == Input::close) return last_price(graph, frame);
+  if (input) {
+    const NodeId given = graph.input(frame, *input);
+    if (!is_price(input) || !graph.frame(frame).has_special_trades) return given;
+    return graph.map(frame, Op::coalesce, given, last_price(graph, frame));
+  }
   const NodeId notional = graph.input(frame, Input::notional);
   const NodeId vwap = graph.map(frame, Op::divide, notional, graph.input(frame, Input::volume));
   if (!graph.frame(frame).fills) return vwap;
-  return graph.map(frame, Op::select, graph.input(frame, Input::trades), vwap,
-                   graph.input(frame, Input::close));
+  return graph.map(frame, Op::select, graph.input(frame, Input::trades), vwap, last_price(graph, frame));
 }
 
 NodeId bar_of_one_trade(Graph& graph, FrameId frame, std::optional<Input> input) {
-  if (input && is_price(input)) return graph.input(frame, Input::price);
+  if (input && is_price(input)) return last_price(graph, frame);
   if (input == Input::trades) return graph.constant(frame, 1);
   // As in a time bar, a trade that states no size has no volume, and so no VWAP.
   const NodeId stated = graph.input(frame, Input::size);
@@ -104,6 +118,7 @@ NodeId lower_input(Graph& graph, FrameId frame, std::string_view name) {
   const NamedInput* named = find(graph.frame(frame), name);
   if (named == nullptr) return no_node;
   const std::optional<Input> input = named->input;
+  if (input == Input::price) return last_price(graph, frame);
   if (input && named->group == Group::trade) return graph.input(frame, *input);
   if (input && named->group == Group::quote) return lower_quote_input(graph, frame, *input);
   if (graph.frame(frame).events == Events::quotes) return bar_of_one_quote(graph, frame, input);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/spelling.hpp"
+#include "formula/columns.hpp"
 #include "formula/inputs.hpp"
 #include "formula/lowerer.hpp"
 #include "ops/number.hpp"
@@ -100,6 +101,8 @@ NodeId Lowerer::lower_fact(FrameId frame, NodeId slot, std::string_view name) {
     return graph_.map(frame, Op::coalesce, graph_.map(frame, Op::less, before, latest),
                       graph_.constant(frame, 1));
   }
+  const auto further = std::ranges::find(definitions_.columns, name, &ColumnDefinition::name);
+  if (further != definitions_.columns.end()) return lower_column(graph_, frame, *further);
   const std::vector<Attributes::Column>& columns = definitions_.attributes.columns;
   const auto column = std::ranges::find(columns, name, &Attributes::Column::name);
   if (column == columns.end()) return no_node;

@@ -25,12 +25,17 @@ Lowerer::Lowerer(const Definitions& definitions, const FunctionTable& library, c
       reads_(definitions.frames.size()) {}
 
 Plan Lowerer::plan() && {
-  for (const FrameDefinition& definition : definitions_.frames) graph_.add_frame(definition.frame);
+  for (const FrameDefinition& definition : definitions_.frames) {
+    graph_.frame(graph_.add_frame(definition.frame)).has_special_trades =
+        definitions_.special_trades == SpecialTrades::volume && definition.frame.events == Events::trades;
+  }
   for (FrameId frame = 0; frame < definitions_.frames.size(); ++frame) lower_outputs(frame);
   Plan result = std::move(graph_).release();
   result.order = order_frames(result.frames, reads_, source_);
   result.attributes = definitions_.attributes;
   result.session = definitions_.session;
+  result.special_trades = definitions_.special_trades;
+  for (const ColumnDefinition& column : definitions_.columns) result.columns.push_back(column.name);
   arrange(result, [&](FrameId frame, NodeId node, const std::string& message) {
     const auto& [place, scope] = sites_.at({frame, node});
     fail(place, *scope, message);

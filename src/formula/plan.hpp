@@ -37,7 +37,10 @@ struct Node {
 };
 
 /// The events that a frame is built from.
-enum class Events : std::uint8_t { trades, quotes };
+enum class Events : std::uint8_t { trades, quotes, columns };
+
+/// What trades with a `Condition` count for. `volume` drops those that are restated.
+enum class SpecialTrades : std::uint8_t { keep, volume, drop };
 
 /// When a frame steps.
 enum class Cadence : std::uint8_t { event, time };
@@ -58,9 +61,12 @@ struct Scoring {
 };
 
 struct Frame {
-  /// Empty for the frames of quotes that the compiler adds to give other frames their `bid` and `ask`.
+  /// Empty for the frames that the compiler adds to give other frames their quotes and further columns.
   std::string name;
   Events events = Events::trades;
+  double column_key = 0;  ///< of the one further column that a frame of `columns` has
+  /// Whether some of its trades may set no price, and so a bar's may be undefined.
+  bool has_special_trades = false;
   Cadence cadence = Cadence::event;
   Nanos period = 0;  ///< of a time frame; a day is one session
   /// Whether a time frame has a bar for a symbol that has traded before, but not in this period.
@@ -129,6 +135,9 @@ struct Plan {
   std::vector<std::string> named_symbols;
   Attributes attributes;
   Session session;
+  /// The names of the further columns to read from the input.
+  std::vector<std::string> columns;
+  SpecialTrades special_trades = SpecialTrades::keep;
 
   bool operator==(const Plan&) const = default;
 };

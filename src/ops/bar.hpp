@@ -24,24 +24,53 @@ struct TradeBar {
     return {booked_at, ticks.price[event], is_defined(size) ? size : 0, ticks.kind[event]};
   }
 
-  TAPEWARP_SHARED static TradeBar before(const Entry& first) {
-    return {first.stamp, first.stamp, first.price, first.price, first.price, first.price, 0, 0, 0, 0, 0};
+  /// For `add` to follow. A bar of special trades never gets its prices.
+  TAPEWARP_SHARED static TradeBar before(const Entry& /*first*/) {
+    return {never, -never, undefined, undefined, undefined, undefined, 0, 0, -0.0, 0, 0};
   }
 
+  /// Whether it is still zero bytes. One that has only parts so far has -0 trades.
+  TAPEWARP_SHARED bool is_blank() const { return bit_cast<std::uint64_t>(trades) == 0; }
+
   TAPEWARP_SHARED void add(const Entry& trade) {
+    if (!is_regular_trade(trade.kind)) return add_other(trade);
     if (trade.stamp < first_stamp) first_stamp = trade.stamp, open = trade.price;
     if (trade.stamp >= last_stamp) last_stamp = trade.stamp, close = trade.price;
-    high = trade.price > high ? trade.price : high;
-    low = trade.price < low ? trade.price : low;
+    high = high > trade.price ? high : trade.price;
+    low = low < trade.price ? low : trade.price;
+    add_volume(trade, trade.kind);
+  }
+
+  TAPEWARP_SHARED void add_volume(const Entry& trade, TickKind side) {
     volume += trade.size;
     notional = std::fma(trade.price, trade.size, notional);
     trades += 1;
-    buy_volume += trade.kind == TickKind::buy ? trade.size : 0;
-    sell_volume += trade.kind == TickKind::sell ? trade.size : 0;
+    buy_volume += side == TickKind::buy ? trade.size : 0;
+    sell_volume += side == TickKind::sell ? trade.size : 0;
+  }
+
+  /// A special trade, or a piece of a ready-made bar. The bar of a further column has its last value as the
+  /// close, and their sum as the volume.
+  TAPEWARP_SHARED void add_other(const Entry& tick) {
+    const TickKind kind = tick.kind;
+    if (is_trade(kind)) return add_volume(tick, as_regular(kind));
+    if (kind == TickKind::bar_open && tick.stamp < first_stamp) first_stamp = tick.stamp, open = tick.price;
+    if (kind == TickKind::bar_high) high = high > tick.price ? high : tick.price;
+    if (kind == TickKind::bar_low) low = low < tick.price ? low : tick.price;
+    if (kind == TickKind::bar_notional) notional += tick.price;
+    if (kind != TickKind::bar && kind != TickKind::column) return;
+    if (tick.stamp >= last_stamp) last_stamp = tick.stamp, close = tick.price;
+    volume += kind == TickKind::bar ? tick.size : tick.price;
+    trades += 1;
   }
 
   /// What `add` makes of `total`, which is the input `measure`: the trades, the volume or the notional.
   TAPEWARP_SHARED static double grown(Input measure, double total, const Entry& trade) {
+    if (!is_trade(trade.kind)) {
+      if (measure == Input::notional)
+        return trade.kind == TickKind::bar_notional ? total + trade.price : total;
+      if (trade.kind != TickKind::bar) return total;
+    }
     return std::fma(measure == Input::notional ? trade.price : 1, measure == Input::trades ? 1 : trade.size,
                     total);
   }

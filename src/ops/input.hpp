@@ -37,6 +37,8 @@ enum class Input : std::uint8_t {
   elapsed,      ///< seconds since the session opened
   session,      ///< the session's date, in days since 1970
   is_market,    ///< 1 in the market's row, else 0
+
+  is_special,  ///< in a step per trade: 1 if the trade sets no price, else 0
 };
 
 constexpr bool is_session_time(Input input) {

@@ -21,6 +21,19 @@ std::uint64_t second_key(std::uint64_t key) {
   return mix_keys(key, 1);
 }
 
+/// In place of the `Events` of a tick that only moves the clock. It is never calm.
+constexpr std::uint8_t no_events = 3;
+
+std::uint8_t events_of(TickKind kind, SpecialTrades special) {
+  const Condition condition = condition_of(kind);
+  if (kind == TickKind::clock || (special == SpecialTrades::drop && condition == Condition::special) ||
+      (special != SpecialTrades::keep && condition == Condition::restated))
+    return no_events;
+  return static_cast<std::uint8_t>(kind == TickKind::quote    ? Events::quotes
+                                   : kind == TickKind::column ? Events::columns
+                                                              : Events::trades);
+}
+
 constexpr std::size_t block_ticks = 256;
 
 struct BlockSummary {
@@ -53,8 +66,11 @@ BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace)
     : frame_count_(plan.frames.size()),
       symbols_(&symbols),
       calendar_(plan.session),
+      keeps_special_(plan.special_trades == SpecialTrades::keep),
       grace_(grace),
       clock_(min_time - grace) {
+  for (std::size_t kind = 0; kind < events_of_.size(); ++kind)
+    events_of_[kind] = events_of(static_cast<TickKind>(kind), plan.special_trades);
   for (FrameId id = 0; id < plan.frames.size(); ++id) {
     const Frame& frame = plan.frames[id];
     if (frame.cadence != Cadence::time) continue;
@@ -65,7 +81,7 @@ BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace)
 
 template <bool but_listed>
 std::size_t BarClock::pass_calm(const TickSpan& ticks, std::size_t next) {
-  const std::array<Calm, 2> calm = calm_;
+  const std::array<Calm, 4> calm = calm_;
   Nanos latest = clock_ + grace_;
   const auto pass_blocks = [&] {
     // One tick is left for the loop below.
@@ -82,9 +98,8 @@ std::size_t BarClock::pass_calm(const TickSpan& ticks, std::size_t next) {
   };
   for (const std::size_t first = next; next < ticks.count; ++next) {
     if (!but_listed && next == first + block_ticks) pass_blocks();
-    if (ticks.kind[next] == TickKind::clock) break;
     const Nanos time = ticks.time[next];
-    const Calm& range = calm[ticks.kind[next] == TickKind::quote ? 1 : 0];
+    const Calm& range = calm[events_of_[static_cast<std::size_t>(ticks.kind[next])]];
     if (time < range.from || time >= range.to) break;
     if (but_listed && range.but_listed && is_listed_[ticks.symbol[next]] != 0) break;
     latest = std::max(latest, time);
@@ -108,14 +123,15 @@ BarClock::Admitted BarClock::admit(TickSpan ticks, Batch& batch, std::size_t mos
     if (i < ticks.count) {
       const auto event = static_cast<std::uint32_t>(kept + length);
       const Nanos time = ticks.time[i];
-      const bool is_event = ticks.kind[i] != TickKind::clock;
-      has_room = move_to(is_event ? time - grace_ : time, event, batch);
+      const TickKind kind = ticks.kind[i];
+      const std::uint8_t events = events_of_[static_cast<std::size_t>(kind)];
+      has_room = move_to(kind != TickKind::clock ? time - grace_ : time, event, batch);
       if (has_room) ++admitted.ticks;
-      if (has_room && is_event && !calendar_.is_open(time)) {
-        ++admitted.outside;
-      } else if (has_room && is_event) {
-        const Events events = ticks.kind[i] == TickKind::quote ? Events::quotes : Events::trades;
-        if (book(time, ticks.symbol[i], events, event, batch) && events == Events::trades) ++admitted.late;
+      if (has_room && events != no_events && !calendar_.is_open(time)) {
+        if (!is_part(kind)) ++admitted.outside;
+      } else if (has_room && events != no_events) {
+        const bool is_late = book(time, ticks.symbol[i], static_cast<Events>(events), event, batch);
+        if (is_late && kind != TickKind::quote && !is_part(kind)) ++admitted.late;
         ++length;
       }
     }
@@ -123,15 +139,26 @@ BarClock::Admitted BarClock::admit(TickSpan ticks, Batch& batch, std::size_t mos
     kept += length;
   }
   batch.ticks = ticks.first(kept);
-  batch.quotes = batch.ticks.has_quotes() ? std::count(ticks.kind, ticks.kind + kept, TickKind::quote) : 0;
+  sort_out_kinds(batch);
   end(batch);
   return admitted;
+}
+
+void BarClock::sort_out_kinds(Batch& batch) const {
+  const std::span kinds(batch.ticks.kind, batch.ticks.count);
+  std::uint8_t highest = 0;
+  for (const TickKind kind : kinds) highest = std::max(highest, static_cast<std::uint8_t>(kind));
+  const auto last = static_cast<TickKind>(highest);
+  batch.quotes = last >= TickKind::quote ? std::ranges::count(kinds, TickKind::quote) : 0;
+  batch.parts = is_part(last) ? std::ranges::count_if(kinds, is_part) : 0;
+  if (keeps_special_ && last >= TickKind::special_trade)
+    std::ranges::transform(kinds, kinds.begin(), as_regular);
 }
 
 bool BarClock::close_all(Batch& batch, std::size_t most_rows) {
   begin(batch, most_rows);
   batch.ticks = {};
-  batch.quotes = 0;
+  batch.quotes = batch.parts = 0;
   bool has_room = true;
   while (has_room) {
     // No frame fills past its last trade.

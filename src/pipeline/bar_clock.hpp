@@ -23,8 +23,9 @@ class BarClock {
   /// `plan` and `symbols` outlive this.
   BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace);
 
-  /// Describes `ticks` in `batch`, less their clock rows and what is outside the session, which it removes
-  /// in place. It stops early, after at least one step, once a frame has filled about `most_rows`.
+  /// Describes `ticks` in `batch`, less their clock rows, dropped trades and what is outside the session,
+  /// which it removes in place. It stops early, after at least one step, once a frame has filled about
+  /// `most_rows`.
   Admitted admit(TickSpan ticks, Batch& batch, std::size_t most_rows);
   /// Makes `batch` an empty one that closes the open periods. False if it stopped early, as above.
   bool close_all(Batch& batch, std::size_t most_rows);
@@ -51,6 +52,8 @@ class BarClock {
     bool but_listed = false;
   };
 
+  /// Counts its quotes and parts, and takes off the conditions that are not to matter.
+  void sort_out_kinds(Batch& batch) const;
   void begin(Batch& batch, std::size_t most_rows);
   void end(Batch& batch) const;
   /// Moves the clock over the calm ticks from `next` on, and returns where they end.
@@ -65,12 +68,14 @@ class BarClock {
   std::size_t frame_count_;
   const SymbolTable* symbols_;
   Calendar calendar_;
+  bool keeps_special_;
+  std::array<std::uint8_t, 256> events_of_{};  // by TickKind
   Nanos grace_;
   Nanos clock_;
   Nanos next_due_ = never;
   std::vector<TimeFrame> frames_;
   std::vector<std::uint8_t> is_listed_;  // by symbol: whether any time frame lists it
-  std::array<Calm, 2> calm_;             // by Events
+  std::array<Calm, 4> calm_;             // by Events, and `no_events`
 };
 
 }  // namespace tapewarp

@@ -9,6 +9,7 @@
 #include "pipeline/choose_backend.hpp"
 #include "pipeline/handover.hpp"
 #include "pipeline/joint_demand.hpp"
+#include "pipeline/part_warnings.hpp"
 #include "pipeline/signal_count.hpp"
 #include "pipeline/snapshot.hpp"
 
@@ -40,7 +41,8 @@ class Pipeline::Stages {
         symbols_(symbols),
         options_(options),
         clock_(plan, symbols, options.grace),
-        cap_warnings_(plan, symbols) {
+        cap_warnings_(plan, symbols),
+        part_warnings_(plan) {
     start_backend();
   }
 
@@ -61,6 +63,7 @@ class Pipeline::Stages {
       publish();
     }
     if (ending == Ending::close) {
+      if (complete && !failure_) part_warnings_.finish(options_.warn);
       for (Sink* sink : sinks_) attempt([&] { sink->finish(complete && !failure_); });
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -245,11 +248,12 @@ class Pipeline::Stages {
       if (place->computed) {
         const Slot& slot = *place->slot;
         tell_sinks([&](Sink& sink) { sink.write(slot.results); });
-        counts_.ticks += slot.batch.ticks.count;
+        counts_.ticks += slot.batch.ticks.count - slot.batch.parts;
         counts_.signals += count_signals(plan_, slot.results);
         ++counts_.batches;
         healthy = healthy && attempt([&] {
                     cap_warnings_.check(slot.results, options_.warn);
+                    part_warnings_.check(slot.batch, options_.warn);
                     if (place->deliver) place->deliver(std::exchange(place->snapshot, {}));
                   });
       }
@@ -293,6 +297,7 @@ class Pipeline::Stages {
   std::size_t batch_ticks_ = 0;
   BarClock clock_;
   CapWarnings cap_warnings_;
+  PartWarnings part_warnings_;
   std::function<void(Snapshot)> requested_;
   std::array<Place, slot_count> places_;
   Handover<Place*, slot_count> free_;

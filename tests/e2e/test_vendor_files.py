@@ -413,7 +413,6 @@ def test_a_cut_file_gives_what_is_whole(read, content):
 
 REFUSED = {
     "DBN version 4": dbn(version=4),
-    "ohlcv-1m": dbn(schema=6),
     "DBZ": b"\x50\x2a\x4d\x18\x08\0\0\0DBZ\1" + bytes(4),
     "shorter than its header": dbn(bytes(48)),
     "limit of 64 bytes": dbn(mbp(1, 1), mappings=[("A" * 65, 20231115, 20231116, "1")]),
@@ -443,10 +442,10 @@ def real_files():
 
 @pytest.mark.parametrize("name", real_files())
 def test_a_real_file_gives_its_independent_counts(tapewarp, recordings, name):
-    if "ohlcv" in name:
-        assert "OHLCV" in tapewarp("ticks", recordings / name, status=1).stderr
-        return
     truth = json.loads((recordings / "index.json").read_text())[name]["truth"]
+    if "ohlcv" in name:
+        assert len(rows(tapewarp("ticks", recordings / name))) == truth["messages"]
+        return
     if name.endswith("LIVE.live.dbn.zst"):
         # The index counts records, and each of the two trades comes in `mbp-1` and again in `trades`.
         for figures in (truth, *truth["top"]):

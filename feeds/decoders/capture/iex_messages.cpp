@@ -11,6 +11,7 @@ namespace {
 /// System events, directory, halts, short-sale tests, official prices, auctions and retail interest.
 constexpr std::string_view tickless_types = "SDHOPXAEI";
 constexpr char completes_update = 1;
+constexpr char extended_hours_or_odd_lot = 0x60;
 
 /// IEX may lengthen its messages.
 const char* at_least(std::size_t needed, std::string_view message) {
@@ -84,7 +85,9 @@ class IexMessages final : public MessageDecoder {
       ++setting_.counts.skipped;
       return;
     }
-    ticks.push_back({time_of(message), symbol_of(message, stock_of(message)), TickKind::trade,
+    const TickKind kind =
+        (message[1] & extended_hours_or_odd_lot) != 0 ? TickKind::special_trade : TickKind::trade;
+    ticks.push_back({time_of(message), symbol_of(message, stock_of(message)), kind,
                      four_decimals(little_endian<std::int64_t>(message + 22)), static_cast<double>(shares)});
   }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/limits.hpp"
+#include "core/tick_parts.hpp"
 #include "feeds/decoders/little_endian.hpp"
 #include "feeds/decoders/record_source.hpp"
 
@@ -53,6 +54,10 @@ std::uint8_t type_of(const char* record) {
   return static_cast<std::uint8_t>(record[1]);
 }
 
+bool is_bar_type(std::uint8_t type) {
+  return type == old_ohlcv || (type >= ohlcv_1s && type <= ohlcv_eod);
+}
+
 std::uint32_t id_of(const char* record) {
   return little_endian<std::uint32_t>(record + 4);
 }
@@ -71,10 +76,10 @@ const char* at_least(std::size_t needed, std::string_view record) {
   return record.data();
 }
 
-Nanos receive_time(const char* field) {
+Nanos receive_time(const char* field, std::string_view name = "ts_recv") {
   const auto time = little_endian<std::uint64_t>(field);
   if (time >= static_cast<std::uint64_t>(max_time))
-    throw Malformed("ts_recv is unset or after the year 2199");
+    throw Malformed(fmt::format("{} is unset or after the year 2199", name));
   return static_cast<Nanos>(time);
 }
 
@@ -104,7 +109,7 @@ BestPrices::Level level_at(const char* price, const char* size) {
 [[gnu::always_inline]] inline bool DbnDecoder::read_trade(const char* record, const char* price, char side,
                                                           Nanos time, Tick& trade) {
   trade.kind = aggressors[static_cast<unsigned char>(side)];
-  if (!is_trade(trade.kind)) refuse_letter("side", side);
+  if (!is_regular_trade(trade.kind)) refuse_letter("side", side);
   const auto units = little_endian<std::int64_t>(price);
   const auto size = little_endian<std::uint32_t>(price + 8);
   if (units == BestPrices::no_price || size == 0) {
@@ -127,7 +132,8 @@ BestPrices::Level level_at(const char* price, const char* size) {
   return true;
 }
 
-void DbnDecoder::begin(DbnNames names) {
+void DbnDecoder::begin(DbnNames names, bool is_of_bars) {
+  is_of_bars_ = is_of_bars;
   names_ = std::move(names);
   instruments_ = {};
   traded_.clear();
@@ -148,7 +154,7 @@ std::size_t DbnDecoder::decode_plain_trades(std::string_view bytes, TickSpan out
     const auto size = little_endian<std::uint32_t>(record + 24);
     const TickKind kind = aggressors[static_cast<unsigned char>(record[29])];
     const auto time = little_endian<std::uint64_t>(record + 32);
-    if (!PriceScale::is_exact(units) || size == 0 || size == unstated_size || !is_trade(kind)) break;
+    if (!PriceScale::is_exact(units) || size == 0 || size == unstated_size || !is_regular_trade(kind)) break;
     const SymbolId symbol = traded_.find(id_of(record));
     if (symbol == IdCache::none || time - midnight >= day) break;
     out.set(count++,
@@ -187,6 +193,7 @@ std::size_t DbnDecoder::decode(std::string_view record, Ticks& ticks) {
     case mbo:
       return read_order(at_least(56, record), ticks);
     default:
+      if (is_bar_type(type_of(record.data()))) return read_bar(at_least(56, record), ticks);
       read_other(record);
       return 0;
   }
@@ -251,6 +258,28 @@ std::size_t DbnDecoder::read_order(const char* record, Ticks& ticks) {
   return count;
 }
 
+std::size_t DbnDecoder::read_bar(const char* record, Ticks& ticks) {
+  // A live session's bars may come before the trades that they sum up.
+  if (!is_of_bars_) {
+    ++restated_bars_;
+    return 0;
+  }
+  const Nanos start = receive_time(record + 8, "ts_event");
+  std::array<double, 4> prices{};
+  for (std::size_t i = 0; i < prices.size(); ++i) {
+    const auto units = little_endian<std::int64_t>(record + 16 + 8 * i);
+    if (units == BestPrices::no_price) {
+      ++counts_.skipped;
+      return 0;
+    }
+    prices[i] = nine_decimals(units);
+  }
+  const auto volume = static_cast<double>(little_endian<std::uint64_t>(record + 48));
+  ticks = bar_ticks(start, instrument_of(record, start).symbol,
+                    {prices[0], prices[1], prices[2], prices[3], volume});
+  return ticks.size();
+}
+
 /// Trades and fills leave the book alone: cancels follow them.
 void DbnDecoder::apply_order(const char* record, OrderBook& book) {
   const char action = record[38];
@@ -285,8 +314,6 @@ void DbnDecoder::read_other(std::string_view record) {
     if (errors_++ > 0) return;
     warn_("the recording holds an error from the vendor: " +
           quote_for_message(dbn_text(record.substr(dbn_header_bytes))));
-  } else if (type == old_ohlcv || (type >= ohlcv_1s && type <= ohlcv_eod)) {
-    ++bars_;
   } else if (type != status && type != definition && type != imbalance && type != gateway_notice &&
              type != statistics) {
     ++counts_.unknown;
@@ -294,8 +321,10 @@ void DbnDecoder::read_other(std::string_view record) {
 }
 
 void DbnDecoder::finish() const {
-  if (bars_ > 0)
-    warn_(fmt::format("passed over {} ready-made bar(s) (OHLCV), which are not read yet", bars_));
+  if (restated_bars_ > 0) {
+    warn_(fmt::format("passed over {} ready-made bar(s), which are read only in a file of an ohlcv schema",
+                      restated_bars_));
+  }
   if (restated_trades_ > 0) {
     warn_(fmt::format("passed over {} trade(s) of instruments whose trades came in another schema first",
                       restated_trades_));

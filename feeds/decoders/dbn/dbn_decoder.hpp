@@ -15,15 +15,15 @@ inline constexpr std::size_t dbn_trade_bytes = 48;
 /// Turns the records of a DBN stream into ticks. It knows no framing.
 class DbnDecoder {
  public:
-  /// A record gives a quote, a trade, or both in that order.
-  using Ticks = std::array<Tick, 2>;
+  /// A record gives a quote, a trade, both in that order, or a bar.
+  using Ticks = std::array<Tick, 5>;
   using Warn = std::function<void(const std::string&)>;
 
   DbnDecoder(bool book_quotes, SymbolTable& symbols, InputCounts& counts, Warn warn)
       : book_quotes_(book_quotes), symbols_(symbols), counts_(counts), warn_(std::move(warn)) {}
 
   /// For the records after a piece of metadata.
-  void begin(DbnNames names);
+  void begin(DbnNames names, bool is_of_bars);
   /// `record` has a header at least. Returns how many ticks it wrote. Throws Malformed.
   std::size_t decode(std::string_view record, Ticks& ticks);
   /// A faster way through the usual file: decodes the records at the front of `bytes` for as long as each is
@@ -57,6 +57,7 @@ class DbnDecoder {
   bool read_quote(const char* record, Market& market, const BestPrices& best, Nanos time, Tick& quote);
   std::size_t read_levels(const char* record, bool has_trade, Ticks& ticks);
   std::size_t read_order(const char* record, Ticks& ticks);
+  std::size_t read_bar(const char* record, Ticks& ticks);
   void apply_order(const char* record, OrderBook& book);
   void read_other(std::string_view record);
 
@@ -70,8 +71,9 @@ class DbnDecoder {
   IdCache traded_;  ///< some or all of the instruments with a plain trade on that day
   LevelPool pool_;
   boost::unordered_flat_map<std::uint64_t, std::unique_ptr<Market>> markets_;
+  bool is_of_bars_ = false;
   bool has_unnamed_ = false;
-  std::uint64_t bars_ = 0;
+  std::uint64_t restated_bars_ = 0;
   std::uint64_t restated_trades_ = 0;
   std::uint64_t errors_ = 0;
 };

@@ -92,12 +92,9 @@ DbnMetadata read_dbn_metadata(ByteSource& bytes) {
   const char* const fixed = fields.take(fixed_bytes).data();
   const auto at = [&](std::size_t offset_in_file) { return fixed + (offset_in_file - prelude_bytes); };
   if (const std::size_t schema = little_endian<std::uint16_t>(at(24)); schema < schema_names.size()) {
-    if (schema_names[schema].starts_with("ohlcv")) {
-      throw Malformed(fmt::format(
-          "this is DBN of the schema {}: ready-made bars (OHLCV) are not read yet. Use the schema trades",
-          schema_names[schema]));
-    }
-    if (schema >= first_tickless_schema) metadata.tickless_schema = schema_names[schema];
+    metadata.is_of_bars = schema_names[schema].starts_with("ohlcv");
+    if (schema >= first_tickless_schema && !metadata.is_of_bars)
+      metadata.tickless_schema = schema_names[schema];
   }
   const bool asked_by_id = *at(version == 1 ? 59 : 51) != instrument_id_symbology;
   const std::size_t symbol_bytes =

@@ -70,8 +70,7 @@ class DbnSource final : public RecordSource {
       }
       try {
         const std::size_t made = decoder_.decode({bytes.data(), size}, ticks);
-        if (made > 0) out.set(count++, ticks[0]);
-        if (made > 1) spare_.put(ticks[1], out, count);
+        for (std::size_t i = 0; i < made; ++i) spare_.put(ticks[i], out, count);
       } catch (const Malformed& fault) {
         reject(fault.what());
       } catch (const Error& limit) {
@@ -89,7 +88,7 @@ class DbnSource final : public RecordSource {
       if (!metadata.tickless_schema.empty()) {
         warn(fmt::format("the DBN schema {} has neither trades nor quotes", metadata.tickless_schema));
       }
-      decoder_.begin(std::move(metadata.names));
+      decoder_.begin(std::move(metadata.names), metadata.is_of_bars);
       offset_ += metadata.bytes;
     } catch (const Malformed& fault) {
       if (!context().stop) fail(fault.what());

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "feeds/decoders/sale_conditions.hpp"
 #include "feeds/decoders/venues/json.hpp"
 
 namespace tapewarp {
@@ -13,6 +14,9 @@ void decode_item(const Json& item, VenueFrame& frame) {
       trade.id_kind = VenueEvent::Id::fingerprint;
       trade.id = fingerprint(trade, {id, item["x"]});
     }
+    trade.tick.kind = with_condition(TickKind::trade, strictest_condition(item["c"], [](const Json& letter) {
+                                       return us_sale_condition(letter.text_or_empty());
+                                     }));
     frame.events.push_back(trade);
   } else if (type.is("q")) {
     frame.events.push_back(

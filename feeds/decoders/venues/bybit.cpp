@@ -14,6 +14,8 @@ void decode(const Json& root, VenueFrame& frame) {
                        trade_tick(item["T"], item["p"], item["v"], taker_side(item["S"], "Buy", "Sell")),
                        VenueEvent::Id::fingerprint};
       trade.id = fingerprint(trade, {item["i"].required()});
+      if (const Json block = item["BT"]; block && block.flag())
+        trade.tick.kind = with_condition(trade.tick.kind, Condition::special);
       frame.events.push_back(trade);
     });
   } else if (topic.starts_with("orderbook.1.")) {

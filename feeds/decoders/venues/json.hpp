@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -70,6 +71,15 @@ Tick quote_tick(Nanos time, const Json& bid, const Json& bid_size, const Json& a
 TickKind taker_side(const Json& side, std::string_view bought, std::string_view sold);
 /// For `VenueEvent::Id::fingerprint`. Tapes keep these, so they are the same in every release.
 std::uint64_t fingerprint(const VenueEvent& trade, std::initializer_list<Json> identifiers);
+
+/// Of what `read` makes of each item, if there is a `list`.
+template <class Read>
+Condition strictest_condition(const Json& list, Read read) {
+  Condition condition = Condition::regular;
+  for (std::size_t i = 0; i < 16 && list.is_list() && list.at(i); ++i)
+    condition = std::max(condition, read(list.at(i)));
+  return condition;
+}
 
 /// What `item(symbol, channel)` gives for each wanted symbol and channel, with commas between.
 template <class Item>

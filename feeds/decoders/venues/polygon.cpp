@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "feeds/decoders/sale_conditions.hpp"
 #include "feeds/decoders/venues/json.hpp"
 
 namespace tapewarp {
@@ -12,6 +13,9 @@ VenueEvent trade(const Json& item) {
     event.id_kind = VenueEvent::Id::fingerprint;
     event.id = fingerprint(event, {item["i"], item["x"], item["trfi"], item["q"]});
   }
+  event.tick.kind = with_condition(TickKind::trade, strictest_condition(item["c"], [](const Json& number) {
+                                     return polygon_condition(number.whole());
+                                   }));
   return event;
 }
 

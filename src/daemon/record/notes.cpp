@@ -73,7 +73,9 @@ std::optional<Tick> read_held(PackedReader& in, SymbolTable& symbols) {
   const std::uint64_t kind = in.number();
   Nanos time = 0;
   in.array(&time, 1);
-  if (kind >= static_cast<std::uint64_t>(TickKind::clock) || time < min_time || time > max_time) in.fail();
+  const bool is_known = kind <= static_cast<std::uint64_t>(TickKind::column) &&
+                        (is_event(static_cast<TickKind>(kind)) || is_part(static_cast<TickKind>(kind)));
+  if (!is_known || time < min_time || time > max_time) in.fail();
   std::array<double, 4> values{};
   in.array(values.data(), values.size());
   return Tick{time,     symbols.intern(symbol), static_cast<TickKind>(kind), values[0], values[1], values[2],

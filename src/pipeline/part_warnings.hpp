@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "core/tick_parts.hpp"
+#include "engine/batch.hpp"
+#include "formula/plan.hpp"
+
+namespace tapewarp {
+
+/// Warns once where ready-made bars or further columns do not suit the plan.
+class PartWarnings {
+ public:
+  using Warn = std::function<void(std::string_view)>;
+
+  explicit PartWarnings(const Plan& plan) : unseen_(plan.columns) {
+    for (const Frame& frame : plan.frames) {
+      if (frame.events == Events::trades && frame.cadence == Cadence::event && frame.threshold == 0)
+        trade_frame_ = frame.name;
+    }
+  }
+
+  void check(const Batch& batch, const Warn& warn) {
+    const TickSpan& ticks = batch.ticks;
+    for (std::size_t i = 0; batch.parts > 0 && i < ticks.count; ++i) {
+      if (unseen_.empty() && trade_frame_.empty()) return;
+      if (ticks.kind[i] == TickKind::column)
+        std::erase_if(unseen_, [&](const std::string& name) { return column_key(name) == ticks.size[i]; });
+      if (ticks.kind[i] != TickKind::bar || trade_frame_.empty()) continue;
+      warn("frame '" + trade_frame_ +
+           "' steps on trades, so it sees a ready-made bar as one trade at its close. For the open, high and "
+           "low, set `every` to the bars' length");
+      trade_frame_.clear();
+    }
+  }
+
+  /// At the end of the input.
+  void finish(const Warn& warn) const {
+    for (const std::string& name : unseen_) {
+      warn("the input has no number in a column '" + name + "', so it is undefined. --columns " + name +
+           "=HEADING names one, and a tape has only those of `ticks --extra`");
+    }
+  }
+
+ private:
+  std::vector<std::string> unseen_;
+  std::string trade_frame_;
+};
+
+}  // namespace tapewarp
