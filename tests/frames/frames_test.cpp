@@ -22,7 +22,11 @@ Outcome run_with_restart(const std::string& first, const std::string& second, co
     SymbolTable symbols;
     MarketSource source(part, symbols);
     Collector sink(config.plan, symbols);
-    Pipeline pipeline(config.plan, symbols, {setup.backend, setup.batch, setup.threads, market.grace});
+    Pipeline pipeline(config.plan, symbols,
+                      {.backend = setup.backend,
+                       .batch_ticks = setup.batch,
+                       .threads = setup.threads,
+                       .grace = market.grace});
     std::atomic<bool> stop{false};
     if (is_first) {
       pipeline.feed(source, {&sink}, stop);
