@@ -3,6 +3,7 @@ project(tapewarp VERSION 0.1.0 LANGUAGES CXX)
 
 option(TAPEWARP_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(TAPEWARP_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TAPEWARP_PYTHON "Build the Python package; needs nanobind in Python_EXECUTABLE" OFF)
 option(TAPEWARP_WERROR "Treat compiler warnings as errors" OFF)
 set(TAPEWARP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
@@ -25,6 +26,12 @@ add_subdirectory(src/publish)
 add_subdirectory(src/monitor)
 add_subdirectory(src/daemon)
 add_subdirectory(src/cli)
+add_subdirectory(src/embed)
+if(TAPEWARP_PYTHON)
+  add_subdirectory(python)
+endif()
+
+include(cmake/install.cmake)
 
 if(TAPEWARP_TESTS)
   enable_testing()

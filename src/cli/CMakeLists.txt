@@ -1,9 +1,13 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tapewarp ${sources})
-target_link_libraries(tapewarp PRIVATE tapewarp_daemon tapewarp_serve CLI11::CLI11)
+list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+# The Python module takes its options and its way of reading from here.
+tapewarp_library(commands SOURCES ${sources} LINKS tapewarp_daemon tapewarp_serve)
+target_link_libraries(tapewarp_commands PRIVATE CLI11::CLI11)
+
+add_executable(tapewarp main.cpp)
+target_link_libraries(tapewarp PRIVATE tapewarp_commands)
 set_target_properties(tapewarp PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # CLI11 compiles several times faster unoptimised, and it runs once.
 set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS TAPEWARP_VERSION="${PROJECT_VERSION}")
-install(TARGETS tapewarp)

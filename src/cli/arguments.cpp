@@ -134,4 +134,16 @@ Command parse_arguments(int count, const char* const* arguments) {
   return chosen;
 }
 
+void parse_flags(const std::function<void(Flags&)>& describe, const std::vector<std::string>& words) {
+  CLI::App app;
+  app.set_help_flag();
+  Flags flags(app);
+  describe(flags);
+  try {
+    app.parse(std::vector(words.rbegin(), words.rend()));
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+}
+
 }  // namespace tapewarp::cli

@@ -1,20 +1,18 @@
 #include <fmt/core.h>
 
-#include <set>
+#include <optional>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/figures.hpp"
 #include "cli/output_guard.hpp"
 #include "cli/progress.hpp"
+#include "cli/replayer.hpp"
 #include "cli/shared_flags.hpp"
-#include "daemon/computation.hpp"
 #include "daemon/observer.hpp"
-#include "daemon/stretches.hpp"
 #include "monitor/operation_config.hpp"
 #include "publish/csv_sinks.hpp"
 #include "publish/publisher.hpp"
-#include "replay/filter.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::cli {
@@ -78,23 +76,21 @@ class Replay {
 
   bool run() {
     open_input();
-    const Stretch& first = stretches_.front();
-    PipelineOptions options = command_.pipeline;
-    options.warn = context_.warn;
-    Computation computation(first.formulas, first.warm_up, symbols_, options);
+    Computation& computation = replayer_->start();
     if (command_.pipeline.backend == BackendChoice::automatic)
       print_choice_of_backend(computation.pipeline());
     open_outputs(computation.plan());
+    std::vector<ReloadableSink*> outputs{csv_.get(), publisher_.get()};
+    std::erase(outputs, nullptr);
 
     std::atomic<std::uint64_t> ticks{0};
     const auto count_ticks = [&] { ticks = computation.totals().ticks; };
     Observer counter([&](const Results&) { count_ticks(); });
     Progress progress(context_, ticks, prints_signals(command_));
-    const bool complete = compute(computation, counter);
+    const bool complete = replayer_->run(outputs, counter);
     count_ticks();
     const std::string timing = progress.finish();
-    if (complete && filter_) filter_->report(context_);
-    warn_of_absent_symbols(computation.plan());
+    replayer_->warn_of_absences(complete);
     print_summary(computation, timing);
     if (!complete) print_error("interrupted: the results are incomplete");
     return complete;
@@ -105,36 +101,14 @@ class Replay {
     const Config config = load_config(command_.config);
     check_outputs(command_, config.plan);
     allowed_keys_ = parse_operation_config(config.text, command_.config).publish.allowed_keys;
-    reading_.files = with_tapes_of_folders(reading_.files);
-    reading_.options.threads = command_.pipeline.threads;
-    reading_.options.shared_filter = &filter_;
-    for (const Frame& frame : config.plan.frames) {
-      if (frame.events == Events::quotes) reading_.options.read.book_quotes = true;
-    }
-    reading_.options.read.extra_columns = config.plan.columns;
-    stretches_ = find_stretches(reading_.files, config, context_.warn);
-    if (!stretches_.empty()) return open(stretches_.front());
-
-    ClockRules& chosen = reading_.options.chosen;
-    if (!chosen.grace) chosen.grace = config.clock.grace;
-    if (!chosen.max_jump) chosen.max_jump = config.clock.max_jump;
-    source_ = open_reading(reading_, symbols_, context_);
-    stretches_.push_back({{}, formulas_of(config, source_->clock_rules().grace.value_or(default_grace))});
-  }
-
-  void open(const Stretch& stretch) {
-    Reading reading = reading_;
-    reading.files = stretch.files;
-    if (stretch.warm_up) reading.options.speed = 0;
-    source_ = open_reading(reading, symbols_, context_);
-    // The user has now been warned that a tape overrides them.
-    reading_.options.chosen = {};
+    replayer_.emplace(config, command_.reading, command_.pipeline, context_);
   }
 
   void open_outputs(const Plan& plan) {
+    const SymbolTable& symbols = replayer_->symbols();
     if (!command_.publish.empty()) {
       publisher_ = std::make_unique<Publisher>(
-          plan, symbols_, PublisherOptions{.endpoint = command_.publish, .allowed_keys = allowed_keys_},
+          plan, symbols, PublisherOptions{.endpoint = command_.publish, .allowed_keys = allowed_keys_},
           context_.stop);
       print_note(
           fmt::format("publishing on {}{}", publisher_->endpoint(),
@@ -142,74 +116,30 @@ class Replay {
     }
 
     // This replaces the files of an earlier run, so it comes after all that can be refused.
-    if (!command_.out.empty()) csv_ = make_directory_sink(plan, symbols_, command_.out);
+    if (!command_.out.empty()) csv_ = make_directory_sink(plan, symbols, command_.out);
     if (prints_signals(command_)) {
-      if (stretches_.size() == 1) warn_if_nothing_to_print(plan);
-      csv_ = make_signal_printer(plan, symbols_);
+      if (replayer_->stretches().size() == 1) warn_if_nothing_to_print(plan);
+      csv_ = make_signal_printer(plan, symbols);
     }
     // If this is interrupted, the run ends at once and sends the end marker.
     if (publisher_) publisher_->wait_for_subscribers(command_.wait);
   }
 
-  bool compute(Computation& computation, Sink& counter) {
-    std::vector<Sink*> sinks{&counter, csv_.get(), publisher_.get()};
-    std::erase(sinks, nullptr);
-    try {
-      for (std::size_t i = 0; i < stretches_.size() && !context_.stop; ++i) {
-        if (i > 0) enter(stretches_[i], computation);
-        if (i + 1 == stretches_.size() && !stretches_[i].warm_up) break;
-        computation.pipeline().feed(*source_, stretches_[i].warm_up ? std::vector{&counter} : sinks,
-                                    context_.stop);
-      }
-    } catch (...) {
-      if (publisher_) publisher_->finish(false);
-      if (csv_) csv_->finish(false);
-      throw;
-    }
-    computation.end_warm_up();
-    return computation.pipeline().run(*source_, sinks, context_.stop);
-  }
-
-  void enter(const Stretch& stretch, Computation& computation) {
-    if (computation.differs(*stretch.formulas)) {
-      computation.reload(stretch.formulas);
-      if (csv_) csv_->set_plan(computation.plan());
-      if (publisher_) publisher_->set_plan(computation.plan());
-    }
-    if (!stretch.warm_up) computation.end_warm_up();
-    open(stretch);
-  }
-
-  void warn_of_absent_symbols(const Plan& plan) const {
-    std::set<std::string_view> absent(plan.named_symbols.begin(), plan.named_symbols.end());
-    for (const Frame& frame : plan.frames) absent.insert(frame.symbols.begin(), frame.symbols.end());
-    absent.erase(market_symbol);
-    for (SymbolId id = 0; id < symbols_.size() && !absent.empty(); ++id) absent.erase(symbols_.name(id));
-    if (absent.empty()) return;
-    print_warning(fmt::format("the configuration names {} with no tick, such as '{}'",
-                              counted(absent.size(), "symbol"), *absent.begin()));
-  }
-
   void print_summary(Computation& computation, const std::string& timing) const {
     const Computation::Totals totals = computation.totals();
     const Plan& plan = computation.plan();
-    const std::uint32_t symbols = symbols_.size() - (has_market_row(plan) ? 1 : 0);
     const std::string outside =
         plan.session.is_set() ? ", " + with_commas(totals.outside) + " outside the session" : "";
     print_note(fmt::format("{}, {}, {} in {} on {}", counted(totals.ticks, "tick"),
-                           counted(symbols, "symbol"), counted(totals.signals, "signal"), timing,
-                           computation.pipeline().backend_name()));
+                           counted(replayer_->symbol_count(), "symbol"), counted(totals.signals, "signal"),
+                           timing, computation.pipeline().backend_name()));
     print_note(fmt::format("{}, {} rejected, {} late{}", describe_losses(context_.counts),
                            with_commas(context_.counts.rejected), with_commas(totals.late), outside));
   }
 
   const ReplayCommand& command_;
   ReadContext& context_;
-  Reading reading_ = command_.reading;
-  SymbolTable symbols_;
-  std::shared_ptr<TickFilter> filter_;
-  std::vector<Stretch> stretches_;  // one, unless the input is a run of the daemon
-  std::unique_ptr<TickSource> source_;
+  std::optional<Replayer> replayer_;
   std::vector<std::string> allowed_keys_;
   std::unique_ptr<Publisher> publisher_;
   std::unique_ptr<ReloadableSink> csv_;

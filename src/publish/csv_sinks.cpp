@@ -43,12 +43,10 @@ class CsvSink : public Interface {
     rows_ = std::make_unique<CsvRows>(plan, symbols_);
     signals_ = &file(std::string(signals_file), CsvRows::signals_header);
     values_.clear();
-    std::vector<bool> wanted(plan.frames.size());
     for (FrameId id = 0; with_values_ && id < plan.frames.size(); ++id) {
-      wanted[id] = publishes_values(plan.frames[id]);
-      if (wanted[id]) values_.emplace_back(id, &values_file(plan.frames[id]));
+      if (publishes_values(plan.frames[id])) values_.emplace_back(id, &values_file(plan.frames[id]));
     }
-    demand_ = std::make_shared<WholeFrames>(std::move(wanted));
+    demand_ = demand_values(plan, with_values_);
   }
 
   std::shared_ptr<const Demand> demand() override { return demand_; }
@@ -211,6 +209,12 @@ std::unique_ptr<Files> started(std::unique_ptr<Files> sink, const Plan& plan) {
 }
 
 }  // namespace
+
+std::shared_ptr<const Demand> demand_values(const Plan& plan, bool all) {
+  std::vector<bool> wanted(plan.frames.size());
+  for (FrameId id = 0; id < plan.frames.size(); ++id) wanted[id] = all && publishes_values(plan.frames[id]);
+  return std::make_shared<WholeFrames>(std::move(wanted));
+}
 
 void check_file_names(const Plan& plan) {
   for (const Frame& frame : plan.frames) {

@@ -11,6 +11,9 @@ namespace tapewarp {
 
 // `symbols` outlives these sinks. A frame whose columns change goes on in FRAME.2.csv, then FRAME.3.csv.
 
+/// Asks for `all` rows of each frame that has values, or else only for those with a signal.
+std::shared_ptr<const Demand> demand_values(const Plan& plan, bool all);
+
 /// Throws UsageError if a frame of `plan` cannot have a file, as `set_plan` would: ask before a reload.
 void check_file_names(const Plan& plan);
 

@@ -11,7 +11,7 @@
 namespace tapewarp {
 namespace {
 
-/// Each failed request holds up the printing.
+/// Each failed request holds up the reading.
 constexpr Nanos pause_after_failure = 10 * second;
 constexpr std::string_view repeat_field = R"(,"repeat":true)";
 
@@ -22,11 +22,11 @@ bool asks_for(const std::vector<std::string>& topics, std::string_view family) {
 
 }  // namespace
 
-GapFiller::GapFiller(const SubscriberOptions& options, OutputFile& out, const std::atomic<bool>& stop)
+GapFiller::GapFiller(const SubscriberOptions& options, Inbox& inbox, const std::atomic<bool>& stop)
     : options_(options),
-      out_(out),
+      inbox_(inbox),
       stop_(stop),
-      prints_status_(asks_for(options.topics, status_topic)),
+      wants_status_(asks_for(options.topics, status_topic)),
       wants_signals_(asks_for(options.topics, signal_topics)),
       wants_latest_(options.latest),
       recovery_endpoint_(options.recovery) {
@@ -49,9 +49,9 @@ void GapFiller::take(const DecodedMessage& message) {
     std::string json(message.line.substr(0, message.line.size() - 1));
     if (const std::size_t at = json.rfind(repeat_field); at != std::string::npos)
       json.erase(at, repeat_field.size());
-    print_recovered(json);
-  } else if (prints_status_ || !message.topic.starts_with(status_topic)) {
-    out_.write(message.line);
+    deliver_recovered(json);
+  } else if (wants_status_ || !message.topic.starts_with(status_topic)) {
+    inbox_.deliver(message.line);
   }
 }
 
@@ -102,7 +102,7 @@ bool GapFiller::admit(const DecodedMessage& message) {
 void GapFiller::move_on(std::string_view name, Topic& topic, std::uint64_t seq) {
   const std::uint64_t last = std::exchange(topic.last, seq);
   if (seq > last && seq - last > 1) {
-    options_.warn(
+    inbox_.report_loss(
         fmt::format("lost {} on {}: seq went from {} to {}", seq - last - 1, json_string(name), last, seq));
   }
 }
@@ -114,8 +114,9 @@ void GapFiller::fetch_signals(std::optional<std::uint64_t> end) {
                                         end ? fmt::format(R"(,"end":{})", *end) : "", topics_field_));
     if (!page) return;
     if (page->oldest > start) {
-      options_.warn(fmt::format("{} signals that may have been missed are older than the daemon's history",
-                                std::min(page->oldest, end.value_or(page->oldest)) - start));
+      inbox_.report_loss(
+          fmt::format("{} signals that may have been missed are older than the daemon's history",
+                      std::min(page->oldest, end.value_or(page->oldest)) - start));
     }
     checked_ = page->next;
     came_ = 0;
@@ -132,11 +133,11 @@ void GapFiller::fetch_latest() {
   }
 }
 
-/// Prints what is new in the reply.
+/// Delivers what is new in the reply.
 std::optional<RecoveryPage> GapFiller::fetch(std::string_view request) {
   if (recovery_endpoint_.empty() || steady_now() < next_attempt_) return std::nullopt;
   RecoveryPage page;
-  out_.flush();
+  inbox_.flush();
   try {
     if (!client_ || client_->endpoint() != recovery_endpoint_)
       client_.emplace(recovery_endpoint_, options_.server_key);
@@ -157,14 +158,13 @@ std::optional<RecoveryPage> GapFiller::fetch(std::string_view request) {
     const bool is_earlier = seq < topic.first && name.starts_with(signal_topics);
     if (!is_new && !is_earlier && seq <= topic.last) continue;
     if (seq > topic.last) move_on(name, topic, seq);
-    print_recovered(json);
+    deliver_recovered(json);
   }
   return page;
 }
 
-void GapFiller::print_recovered(std::string_view json) {
-  out_.write(json.substr(0, json.size() - 1));
-  out_.write(",\"recovered\":true}\n");
+void GapFiller::deliver_recovered(std::string_view json) {
+  inbox_.deliver(std::string(json.substr(0, json.size() - 1)).append(",\"recovered\":true}\n"));
 }
 
 }  // namespace tapewarp

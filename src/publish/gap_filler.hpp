@@ -12,12 +12,24 @@
 
 namespace tapewarp {
 
-/// Prints each message once. It follows `run` and each topic's `seq`, fetches the signals that did not come,
-/// and warns of what is lost for good. A topic may start anywhere, since a reader may join late.
+/// Where a subscriber's messages go.
+class Inbox {
+ public:
+  virtual ~Inbox() = default;
+  /// A JSON object and a newline.
+  virtual void deliver(std::string_view line) = 0;
+  /// Messages are lost for good.
+  virtual void report_loss(const std::string& text) = 0;
+  /// A wait follows.
+  virtual void flush() {}
+};
+
+/// Delivers each message once. It follows `run` and each topic's `seq`, fetches the signals that did not
+/// come, and warns of what is lost for good. A topic may start anywhere, since a reader may join late.
 class GapFiller {
  public:
   /// The references outlive this.
-  GapFiller(const SubscriberOptions& options, OutputFile& out, const std::atomic<bool>& stop);
+  GapFiller(const SubscriberOptions& options, Inbox& inbox, const std::atomic<bool>& stop);
 
   void take(const DecodedMessage& message);
 
@@ -38,12 +50,12 @@ class GapFiller {
   void fetch_signals(std::optional<std::uint64_t> end);
   void fetch_latest();
   std::optional<RecoveryPage> fetch(std::string_view request);
-  void print_recovered(std::string_view json);
+  void deliver_recovered(std::string_view json);
 
   const SubscriberOptions& options_;
-  OutputFile& out_;
+  Inbox& inbox_;
   const std::atomic<bool>& stop_;
-  bool prints_status_;
+  bool wants_status_;
   bool wants_signals_;
   bool wants_latest_;
   std::string topics_field_;

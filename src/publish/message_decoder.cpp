@@ -27,6 +27,8 @@ Value expect(Found found, const char* fault) {
 
 class MessageDecoder::Parsers {
  public:
+  explicit Parsers(bool spells_tables) : spells_tables_(spells_tables) {}
+
   DecodedMessage decode(Message message) {
     require(message.size() >= 2, "it has only one part");
     DecodedMessage decoded;
@@ -80,10 +82,12 @@ class MessageDecoder::Parsers {
 
     line_ += R"(,"symbols":)";
     append_json(parts[0]);
+    for (const std::string_view column : parts.subspan(1))
+      require(column.size() == rows * sizeof(double), "a column does not have a number for each row");
+    if (!spells_tables_) return;
     line_ += R"(,"values":{)";
     std::size_t part = 1;
     for (const simdjson::dom::element name : names) {
-      require(parts[part].size() == rows * sizeof(double), "a column does not have a number for each row");
       if (part > 1) line_ += ',';
       line_ += json_string(expect<std::string_view>(name, "a column's name is not text"));
       append_column(parts[part++]);
@@ -103,12 +107,13 @@ class MessageDecoder::Parsers {
     line_ += ']';
   }
 
+  bool spells_tables_;
   simdjson::dom::parser fields_;
   simdjson::dom::parser symbols_;
   std::string line_;
 };
 
-MessageDecoder::MessageDecoder() : parsers_(std::make_unique<Parsers>()) {}
+MessageDecoder::MessageDecoder(bool spells_tables) : parsers_(std::make_unique<Parsers>(spells_tables)) {}
 
 MessageDecoder::~MessageDecoder() = default;
 

@@ -31,7 +31,8 @@ struct DecodedMessage {
 
 class MessageDecoder {
  public:
-  MessageDecoder();
+  /// Without `spells_tables`, the line of a table has no `values`.
+  explicit MessageDecoder(bool spells_tables = true);
   ~MessageDecoder();
 
   /// Valid until the next call, and no longer than `message`. Throws MalformedMessage.

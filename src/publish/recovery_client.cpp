@@ -12,7 +12,7 @@
 namespace tapewarp {
 namespace {
 
-constexpr Nanos patience = 3 * second;
+constexpr Nanos page_patience = 3 * second;
 constexpr Nanos nap = 50 * millisecond;
 
 RecoveryPage::Entry parse_entry(simdjson::ondemand::object message) {
@@ -64,7 +64,8 @@ RecoveryClient::RecoveryClient(const std::string& endpoint, const std::string& s
   connect_endpoint(socket_, endpoint);
 }
 
-RecoveryPage RecoveryClient::ask(std::string_view request, const std::atomic<bool>& stop) {
+std::vector<zmq::message_t> RecoveryClient::exchange(std::string_view request, const std::atomic<bool>& stop,
+                                                     Nanos patience) {
   despite_signals([&] { return socket_.send(zmq::buffer(request), zmq::send_flags::dontwait); });
   std::vector<zmq::message_t> parts;
   for (const Nanos deadline = steady_now() + patience; parts.empty(); receive_parts(socket_, parts)) {
@@ -72,6 +73,11 @@ RecoveryPage RecoveryClient::ask(std::string_view request, const std::atomic<boo
       throw Error(fmt::format("no reply in {}", format_duration(patience)));
     wait_readable(socket_, nap);
   }
+  return parts;
+}
+
+RecoveryPage RecoveryClient::ask(std::string_view request, const std::atomic<bool>& stop) {
+  const std::vector<zmq::message_t> parts = exchange(request, stop, page_patience);
   try {
     return parse_page(parts.back().to_string_view());
   } catch (const simdjson::simdjson_error& fault) {

@@ -7,6 +7,8 @@
 #include <vector>
 #include <zmq.hpp>
 
+#include "core/time.hpp"
+
 namespace tapewarp {
 
 /// Where a subscriber of `publisher` finds the recovery socket that is bound to `bound`. It is always on the
@@ -34,6 +36,9 @@ class RecoveryClient {
   const std::string& endpoint() const { return endpoint_; }
   /// Throws Error if no good reply comes in time, or before `stop` is set. The client is then of no more use.
   RecoveryPage ask(std::string_view request, const std::atomic<bool>& stop);
+  /// The same, but gives the reply's parts as they came.
+  std::vector<zmq::message_t> exchange(std::string_view request, const std::atomic<bool>& stop,
+                                       Nanos patience);
 
  private:
   std::string endpoint_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 #include <zmq.hpp>
 
@@ -39,6 +40,9 @@ class SubSocket {
     for (const zmq::message_t& part : parts_) views_.push_back(part.to_string_view());
     return views_;
   }
+
+  /// The parts of that message, for a caller that keeps them longer.
+  std::vector<zmq::message_t> take_parts() { return std::exchange(parts_, {}); }
 
   void wait(Nanos timeout) { wait_readable(socket_, timeout); }
 

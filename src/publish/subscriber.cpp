@@ -14,8 +14,6 @@ namespace {
 
 /// How long a stop request may go unseen.
 constexpr Nanos nap = 50 * millisecond;
-/// Five heartbeats.
-constexpr Nanos suspicious_silence = 5 * second;
 
 void warn_of_hopeless_topics(const SubscriberOptions& options) {
   constexpr std::array families{signal_topics, values_topics, table_topics, status_topic};
@@ -27,13 +25,33 @@ void warn_of_hopeless_topics(const SubscriberOptions& options) {
   }
 }
 
+class PrintingInbox final : public Inbox {
+ public:
+  PrintingInbox(const SubscriberOptions& options, OutputFile& out) : options_(options), out_(out) {}
+
+  void deliver(std::string_view line) override { out_.write(line); }
+  void report_loss(const std::string& text) override { options_.warn(text); }
+  void flush() override { out_.flush(); }
+
+ private:
+  const SubscriberOptions& options_;
+  OutputFile& out_;
+};
+
 }  // namespace
+
+void warn_of_silence(const SubscriberOptions& options) {
+  options.warn(fmt::format("nothing from {} for {}; still waiting{}", options.endpoint,
+                           format_duration(suspicious_silence),
+                           options.server_key.empty() ? "" : ". A wrong key looks the same"));
+}
 
 bool print_messages(const SubscriberOptions& options, OutputFile& out, const std::atomic<bool>& stop) {
   SubSocket socket(options.endpoint, options.topics, options.server_key);
   warn_of_hopeless_topics(options);
   MessageDecoder decoder;
-  GapFiller filler(options, out, stop);
+  PrintingInbox inbox(options, out);
+  GapFiller filler(options, inbox, stop);
   std::optional<bool> complete;
 
   for (Nanos silence = 0; !complete.has_value() && !stop;) {
@@ -42,11 +60,7 @@ bool print_messages(const SubscriberOptions& options, OutputFile& out, const std
       out.flush();
       socket.wait(nap);
       silence += nap;
-      if (silence == suspicious_silence) {
-        options.warn(fmt::format("nothing from {} for {}; still waiting{}", options.endpoint,
-                                 format_duration(silence),
-                                 options.server_key.empty() ? "" : ". A wrong key looks the same"));
-      }
+      if (silence == suspicious_silence) warn_of_silence(options);
       continue;
     }
     silence = 0;

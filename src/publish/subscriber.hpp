@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/output_file.hpp"
+#include "core/time.hpp"
 
 namespace tapewarp {
 
@@ -24,6 +25,10 @@ struct SubscriberOptions {
   /// Go on after an end marker.
   bool follow = false;
 };
+
+/// Five heartbeats.
+inline constexpr Nanos suspicious_silence = 5 * second;
+void warn_of_silence(const SubscriberOptions& options);
 
 /// `tapewarp sub`: prints one JSON object a line to `out`, flushed, until the end marker comes or `stop` is
 /// set. Returns true if the marker came and said that the run was complete. Throws UsageError for a malformed

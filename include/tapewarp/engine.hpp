@@ -1,0 +1,112 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tapewarp/error.hpp"
+
+#define TAPEWARP_API __attribute__((visibility("default")))
+
+namespace tapewarp {
+inline namespace v1 {
+
+using Time = std::chrono::sys_time<std::chrono::nanoseconds>;
+
+/// What a feed does not state, and what a formula gives where it is undefined. Test with `std::isnan`.
+inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+/// The aggressor of a trade.
+enum class Side : std::int8_t { sell = -1, unknown = 0, buy = 1 };
+
+struct Trade {
+  Time time;
+  std::string_view symbol;
+  double price = missing;
+  double size = missing;
+  Side side = Side::unknown;
+};
+
+/// Both sides of the top of a book. An empty side is `missing`.
+struct Quote {
+  Time time;
+  std::string_view symbol;
+  double bid = missing;
+  double bid_size = missing;
+  double ask = missing;
+  double ask_size = missing;
+};
+
+/// One step of one symbol in a frame. Its views last until the callback returns.
+struct Row {
+  Time time;  ///< a bar's is its end
+  std::string_view symbol;
+  std::string_view frame;
+  std::span<const std::string> names;  ///< of the frame's values, as written in the configuration
+  std::span<const double> values;
+
+  /// Throws UsageError if the frame has no value of that name.
+  TAPEWARP_API double value(std::string_view name) const;
+};
+
+struct Signal {
+  std::string_view name;
+  double price = missing;  ///< a bar's close, or a trade's price
+  Row row;                 ///< the step on which it fired
+};
+
+/// Computes a configuration's values and signals from ticks that you push, with the same bits as the program.
+/// Use it from one thread at a time.
+class TAPEWARP_API Engine {
+ public:
+  enum class Backend : std::uint8_t { automatic, cpu, cuda };
+
+  /// Callbacks run on the calling thread, inside `push`, `flush` and `finish`. An exception from one comes
+  /// out of that call, and the engine cannot go on after it.
+  struct Options {
+    std::function<void(const Signal&)> on_signal;
+    /// Gets each row of each frame that has values. Without it, only rows with a signal leave the back end.
+    std::function<void(const Row&)> on_row;
+    std::function<void(std::string_view)> on_warning;
+    Backend backend = Backend::automatic;
+    unsigned threads = 0;  ///< of the CPU back end; 0 is one a core
+    unsigned device = 0;   ///< of the CUDA back end
+  };
+
+  /// These throw UsageError for a wrong configuration, and Error if the back end cannot start.
+  static Engine from_file(const std::filesystem::path& config, Options options);
+  static Engine from_text(std::string_view toml, Options options);
+
+  Engine(Engine&& other) noexcept;
+  Engine& operator=(Engine&& other) noexcept;
+  ~Engine();
+
+  /// These copy the tick into a queue, which they flush when it is long. A tick that is refused with Error
+  /// changes nothing.
+  void push(const Trade& trade);
+  void push(const Quote& quote);
+  /// Queues a move of the clock, as by an event at `time`, so that bars close while the feed is quiet.
+  void advance(Time time);
+  /// Computes what is queued. Call it whenever the feed has nothing more for now.
+  void flush();
+  /// Flushes, and closes the last bars as the end of a replay does. Nothing can be pushed after it.
+  void finish();
+
+  /// Such as `cpu (8 threads)`.
+  std::string backend_name() const;
+
+ private:
+  class Parts;
+  explicit Engine(std::unique_ptr<Parts> parts);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace v1
+}  // namespace tapewarp

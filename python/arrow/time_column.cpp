@@ -1,0 +1,88 @@
+#include "python/arrow/time_column.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+#include "feeds/decoders/record_source.hpp"
+
+namespace tapewarp::arrow {
+namespace {
+
+constexpr std::array<Nanos, 4> units{second, millisecond, microsecond, 1};
+/// As many as about fill the part of a CSV file that is looked at for the order of day and month.
+constexpr std::size_t previewed_rows = 2048;
+
+std::string in_full(double number) {
+  std::array<char, 400> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::fixed).ptr};
+}
+
+}  // namespace
+
+void TimeColumn::start(const Column& times, const Column& dates) {
+  times_ = times;
+  dates_ = dates;
+  const std::string_view format = times.format();
+  const bool is_stamp = format.starts_with("ts");
+  if (times.is_encoded() || !(is_stamp || times.is_text() || format == "l" || format == "g") ||
+      (dates && !dates.is_text())) {
+    throw Error("a column of times has an Arrow type that cannot be read");
+  }
+  unit_ = is_stamp ? units.at(std::string_view("smun").find(format[2])) : 0;
+  is_local_ = is_stamp && format.ends_with(':');
+  if (is_stamp) {
+    least_ = min_time / unit_;
+    end_ = max_time / unit_;
+  } else if (times.is_text()) {
+    for (std::size_t row = 0; row < std::min(times.length(), previewed_rows); ++row) {
+      reader_.preview(times.text(row));
+      reader_.preview(dates.text(row));
+    }
+  }
+}
+
+Nanos TimeColumn::to_utc(Nanos local) {
+  try {
+    return zone_.to_utc(local);
+  } catch (const Malformed& fault) {
+    throw Malformed(
+        fmt::format("the time {} {}", format_time(local).substr(0, time_text_bytes - 1), fault.what()));
+  }
+}
+
+Nanos TimeColumn::read_slowly(std::size_t row) {
+  const std::string_view format = times_.format();
+  if (times_.is_null(row) || (format == "g" && std::isnan(times_.at<double>(row))))
+    throw Malformed("the time is null");
+  if (format.starts_with("ts")) throw Malformed("the time is outside the years 1920 to 2199");
+
+  std::string number;
+  if (format == "l") number = std::to_string(times_.at<std::int64_t>(row));
+  if (format == "g") number = in_full(times_.at<double>(row));
+  const std::string_view text = times_.is_text() ? times_.text(row) : number;
+  try {
+    const Nanos time = reader_.read(text, dates_.text(row));
+    if (format == "l" && !reader_.has_early_epoch()) expect_epochs_like(times_.at<std::int64_t>(row));
+    return time;
+  } catch (const Malformed& fault) {
+    throw Malformed(fmt::format("the time {} {}", quote_for_message(text), fault.what()));
+  }
+}
+
+/// Epochs from 2001 on have 10, 13, 16 or 19 digits, which no date has.
+void TimeColumn::expect_epochs_like(std::int64_t count) {
+  for (const Nanos unit : units) {
+    const std::int64_t least = 1'000'000'000 * second / unit;
+    if (count < least || count >= max_time / unit) continue;
+    unit_ = unit;
+    least_ = least;
+    end_ = max_time / unit;
+  }
+}
+
+}  // namespace tapewarp::arrow

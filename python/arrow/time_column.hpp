@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+#include "feeds/decoders/time_text.hpp"
+#include "python/arrow/column.hpp"
+
+namespace tapewarp::arrow {
+
+/// Reads timestamps as they are, and numbers and texts as tick CSV reads them.
+class TimeColumn {
+ public:
+  explicit TimeColumn(const ReadOptions& options) : reader_(options), zone_(options.timezone) {}
+
+  /// `dates` is text, or absent.
+  void start(const Column& times, const Column& dates);
+
+  /// Throws Malformed.
+  Nanos read(std::size_t row) {
+    if (unit_ != 0 && !times_.is_null(row)) {
+      const auto count = times_.at<std::int64_t>(row);
+      if (count >= least_ && count < end_) return is_local_ ? to_utc(count * unit_) : count * unit_;
+    }
+    return read_slowly(row);
+  }
+
+  /// Whether it has read an epoch so early that the number may well have meant something else.
+  bool has_early_epoch() const { return reader_.has_early_epoch(); }
+
+ private:
+  Nanos to_utc(Nanos local);
+  Nanos read_slowly(std::size_t row);
+  void expect_epochs_like(std::int64_t count);
+
+  TimeReader reader_;
+  TimeZone zone_;
+  Column times_;
+  Column dates_;
+  bool is_local_ = false;
+  // Counts from `least_` up to `end_` are of `unit_`.
+  Nanos unit_ = 0;
+  std::int64_t least_ = 0;
+  std::int64_t end_ = 0;
+};
+
+}  // namespace tapewarp::arrow

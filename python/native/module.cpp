@@ -1,0 +1,52 @@
+#include "cli/arguments.hpp"
+#include "python/native/bindings.hpp"
+#include "tapewarp/error.hpp"
+
+namespace tapewarp::python {
+namespace {
+
+nb::object from_errors(const char* name) {
+  return nb::module_::import_("tapewarp._errors").attr(name);
+}
+
+void translate(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const UsageError& error) {
+    PyErr_SetObject(from_errors("UsageError").ptr(), to_text(error.what()).ptr());
+  } catch (const Error& error) {
+    PyErr_SetObject(from_errors("Error").ptr(), to_text(error.what()).ptr());
+  }
+}
+
+}  // namespace
+
+nb::str to_text(std::string_view text) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+}
+
+void parse_words(nb::handle words, const std::function<void(cli::Flags&)>& describe) {
+  std::vector<std::string> texts;
+  for (const nb::handle word : words) texts.push_back(from_bytes(word));
+  cli::parse_flags(describe, texts);
+}
+
+void issue_warnings(const std::vector<std::string>& texts) {
+  for (const std::string& text : texts) from_errors("warn")(to_text(text));
+}
+
+}  // namespace tapewarp::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param, readability-identifier-naming)
+NB_MODULE(_core, module) {
+  using namespace tapewarp::python;
+  // A daemon thread may still hold an object when the interpreter exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.attr("version") = TAPEWARP_VERSION;
+  bind_config(module);
+  bind_tables(module);
+  bind_replay(module);
+  bind_engine(module);
+  bind_subscriber(module);
+}

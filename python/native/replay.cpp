@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <optional>
+
+#include "cli/shared_flags.hpp"
+#include "daemon/observer.hpp"
+#include "python/native/tables.hpp"
+#include "python/native/watch.hpp"
+
+namespace tapewarp::python {
+namespace {
+
+NodeId input_node(Frame& frame, Input input) {
+  const Node node{.op = Op::input, .input = input};
+  const auto id = static_cast<NodeId>(std::ranges::find(frame.nodes, node) - frame.nodes.begin());
+  if (id == frame.nodes.size()) frame.nodes.push_back(node);
+  return id;
+}
+
+/// Gives each frame of bars that has values four more, for `plot`, under names that no user's can have.
+void add_candles(Plan& plan) {
+  for (Frame& frame : plan.frames) {
+    const bool has_bars =
+        frame.events == Events::trades && (frame.cadence == Cadence::time || frame.threshold > 0);
+    if (!has_bars || frame.values.empty() || !frame.shows_symbols) continue;
+    for (const auto& [name, input] : {std::pair(".open", Input::open), std::pair(".high", Input::high),
+                                      std::pair(".low", Input::low), std::pair(".close", Input::close)}) {
+      frame.values.push_back({name, input_node(frame, input)});
+    }
+  }
+}
+
+/// Not across a reload, where further values could change which frames start cold.
+void add_candles(std::vector<Stretch>& stretches) {
+  const auto differs = [&](const Stretch& stretch) {
+    return !stretch.formulas->same_plan(*stretches[0].formulas);
+  };
+  if (std::any_of(stretches.begin() + 1, stretches.end(), differs)) return;
+  for (Stretch& stretch : stretches) {
+    auto formulas = std::make_shared<Formulas>(*stretch.formulas);
+    add_candles(formulas->plan);
+    stretch.formulas = std::move(formulas);
+  }
+}
+
+nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::handle receive,
+                nb::handle progress, bool with_candles) {
+  cli::Reading reading;
+  PipelineOptions options;
+  parse_words(words, [&](cli::Flags& flags) {
+    cli::add_computing(flags, options);
+    cli::add_reading(flags, reading);
+  });
+
+  Watch watch(progress);
+  nb::dict summary;
+  watch.run([&] {
+    cli::Replayer replayer(config, reading, options, watch.context, opener(tables));
+    if (with_candles) add_candles(replayer.stretches());
+    Computation& computation = replayer.start();
+    arrow::TableSink sink(computation.plan(), replayer.symbols(), deliver_to(receive));
+    Observer counter([&](const Results&) { watch.ticks = computation.totals().ticks; });
+    if (!replayer.run({&sink}, counter)) return;
+    replayer.warn_of_absences(true);
+    watch.ticks = computation.totals().ticks;
+    const nb::gil_scoped_acquire acquired;
+    summary = summary_fields(computation.totals(), watch.context.counts, computation.pipeline());
+  });
+  return summary;
+}
+
+}  // namespace
+
+void bind_replay(nb::module_& module) {
+  module.def("replay", replay, nb::arg("config"), nb::arg("words"), nb::arg("tables").none(),
+             nb::arg("receive"), nb::arg("progress").none(), nb::arg("with_candles"));
+}
+
+}  // namespace tapewarp::python

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/replayer.hpp"
+#include "python/arrow/table_sink.hpp"
+#include "python/native/bindings.hpp"
+
+// Tables on their way in and out. These may be used without the GIL, for as long as the handles last.
+namespace tapewarp::python {
+
+/// The ticks of one `_inputs.Table`, in the order of its rows.
+std::unique_ptr<TickSource> read_table(nb::handle table, const ReadOptions& options, SymbolTable& symbols,
+                                       ReadContext& context);
+
+/// Opens `tables`, a list of `_inputs.Table`, as a replay opens CSV files. With None it opens the files.
+cli::OpenReading opener(nb::handle tables);
+
+/// An object that has `__arrow_c_array__`. It needs the GIL.
+nb::object to_python(std::unique_ptr<arrow::Batch> rows);
+/// Calls `receive` with the table's name and such an object.
+arrow::TableSink::Deliver deliver_to(nb::handle receive);
+
+/// The fields of a `Summary`. It needs the GIL.
+nb::dict summary_fields(const Computation::Totals& totals, const InputCounts& counts,
+                        const Pipeline& pipeline);
+
+}  // namespace tapewarp::python

@@ -1,0 +1,25 @@
+"""Market ticks in, indicators and signals out, with the same bits as the command and its daemon."""
+
+from tapewarp._core import version as __version__
+from tapewarp._engine import Engine
+from tapewarp._errors import Error, GapWarning, TapewarpWarning, UsageError
+from tapewarp._labels import add_labels
+from tapewarp._result import Result, Summary
+from tapewarp._run import run
+from tapewarp._subscribe import Message, Subscription, subscribe
+
+__all__ = [
+    "Engine",
+    "Error",
+    "GapWarning",
+    "Message",
+    "Result",
+    "Subscription",
+    "Summary",
+    "TapewarpWarning",
+    "UsageError",
+    "__version__",
+    "add_labels",
+    "run",
+    "subscribe",
+]

@@ -1,0 +1,105 @@
+"""Brings a column to the few Arrow types that the engine reads. The usual ones need no copy."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import types
+
+WORD_FIELDS = {"symbol", "side", "kind", "condition"}
+_TEXT = pa.large_string()
+
+
+def to_arrow(column: Any) -> pa.ChunkedArray:
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        if isinstance(column, str | bytes):
+            raise TypeError("it is one text, not a value for each row")
+        is_plain = isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "fiu"
+        # Turning NaN into null costs a pass over the column, and the engine takes them alike.
+        column = pa.array(column, from_pandas=not is_plain)
+    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def convert(field: str, column: pa.Array) -> pa.Array:
+    """Raises TypeError, or pyarrow's own errors."""
+    if isinstance(column, pa.ExtensionArray):
+        raise TypeError(f"its type {column.type} is not read")
+    if types.is_run_end_encoded(column.type):
+        import pyarrow.compute as pc
+
+        column = pc.run_end_decode(column)
+    if field in WORD_FIELDS:
+        return _as_words(column)
+    if types.is_dictionary(column.type):
+        column = column.cast(pa.dictionary(pa.int32(), _TEXT)) if _is_text(column.type.value_type) else column
+        column = column.dictionary_decode()
+    if field == "time":
+        return _as_times(column)
+    return _as_dates(column) if field == "date" else _as_numbers(column)
+
+
+def is_ascending(times: pa.ChunkedArray) -> bool:
+    is_epoch = types.is_int64(times.type)
+    if times.null_count or not (is_epoch or types.is_timestamp(times.type)):
+        return False
+    chunks = [chunk.view(pa.int64()).to_numpy() for chunk in times.chunks if len(chunk)]
+    ends = np.array([end for chunk in chunks for end in (chunk[0], chunk[-1])])
+    # The size of an epoch tells its unit, so only those of one size compare as numbers.
+    if is_epoch and {len(str(end)) if end > 0 else 0 for end in ends} not in ({10}, {13}, {16}, {19}):
+        return False
+    return all((counts[1:] >= counts[:-1]).all() for counts in (ends, *chunks))
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), _TEXT, pa.string_view(), pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return bool(types.is_integer(kind) or types.is_floating(kind))
+
+
+def _as_words(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if kind in (_TEXT, pa.string_view()):
+        return column
+    if _is_text(kind) or types.is_null(kind):
+        return column.cast(_TEXT)
+    if types.is_floating(kind):
+        column = pa.array(column.to_numpy(zero_copy_only=False), from_pandas=True)
+    if _is_number(kind):
+        column = column.dictionary_encode()
+    elif not types.is_dictionary(kind):
+        raise TypeError(f"its type is {kind}, not text")
+    return column.cast(pa.dictionary(pa.int32(), _TEXT))
+
+
+def _as_times(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if types.is_timestamp(kind) or types.is_float64(kind):
+        return column
+    if types.is_date(kind):
+        return column.cast(pa.timestamp("s"))
+    if types.is_integer(kind):
+        return column.cast(pa.int64())
+    if types.is_duration(kind):
+        return column.cast(pa.duration("ns")).view(pa.time64("ns")).cast(_TEXT)
+    if _is_text(kind) or types.is_time(kind) or types.is_decimal(kind) or types.is_null(kind):
+        return column.cast(_TEXT)
+    raise TypeError(f"its type is {kind}, which cannot hold a time")
+
+
+def _as_dates(column: pa.Array) -> pa.Array:
+    return (column.cast(pa.date32()) if types.is_timestamp(column.type) else column).cast(_TEXT)
+
+
+def _as_numbers(column: pa.Array) -> pa.Array:
+    kind = column.type
+    if _is_number(kind) or types.is_null(kind):
+        return column.cast(pa.float64(), safe=False)
+    if not (_is_text(kind) or types.is_decimal(kind)):
+        raise TypeError(f"its type is {kind}, not a number")
+    import pyarrow.compute as pc
+
+    # Arrow's own cast of a decimal does not give the nearest double.
+    text = pc.utf8_trim_whitespace(column.cast(_TEXT))
+    return pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())

@@ -1,0 +1,52 @@
+import os
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Unpack
+
+from tapewarp import _config, _core
+from tapewarp._config import ConfigSource
+from tapewarp._errors import warn
+from tapewarp._inputs import Data, as_table
+from tapewarp._options import EngineOptions, Time, time_text, words
+from tapewarp._result import Collector, Result
+from tapewarp._run import warn_of_skipped
+
+
+class Engine:
+    """Takes batches of ticks from a feed of your own, and keeps its state from one to the next.
+
+    The ticks are a stream, as the daemon's are: they keep their order, and a bar closes once a tick comes
+    that is `grace` past its end. Each call returns the rows that it brought about. Where batches end makes no
+    difference.
+    """
+
+    def __init__(self, config: ConfigSource, **options: Unpack[EngineOptions]) -> None:
+        self._stream = _core.Stream(_config.load(config), words(options, EngineOptions, ["ticks"]))
+        self._lock = threading.RLock()
+        self._has_skipped = False
+
+    def push(self, ticks: Data) -> Result:
+        """Computes a DataFrame, Arrow data or a dict of columns. A batch that is refused changes nothing."""
+        return self._compute(partial(self._stream.push, as_table(ticks, "ticks")))
+
+    def advance(self, time: Time) -> Result:
+        """Moves the clock as an event at `time` would, so that bars close while the feed is quiet."""
+        return self._compute(partial(self._stream.advance, os.fsencode(time_text(time))))
+
+    def finish(self) -> Result:
+        """Closes the last bars, as the end of a replay does. Nothing can be pushed after it."""
+        return self._compute(self._stream.finish)
+
+    def _compute(self, call: Callable[[], list[tuple[str, _core.Batch]]]) -> Result:
+        with self._lock:
+            batches, summary, warnings = call(), self._stream.summary(), self._stream.take_warnings()
+        collector = Collector()
+        for name, batch in batches:
+            collector.receive(name, batch)
+        for text in warnings:
+            warn(text)
+        if summary["skipped"] and not self._has_skipped:
+            self._has_skipped = True
+            warn_of_skipped(summary["skipped"])
+        return collector.result(summary)

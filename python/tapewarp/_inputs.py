@@ -1,0 +1,188 @@
+"""Ticks from paths, or from pandas, polars and Arrow."""
+
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
+
+import pyarrow as pa
+
+from tapewarp import _columns
+from tapewarp._errors import Error, UsageError
+
+BATCH_ROWS = 1 << 18
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = ArrowStream | Mapping[str, Any]
+Ticks: TypeAlias = Path | Data | Sequence[Path | Data]
+Picks: TypeAlias = Mapping[str, int]
+
+
+class Table(ABC):
+    """Rows in any order. `picks` gives the place in `header` of each wanted field, such as `price`."""
+
+    name: str
+    header: list[str]
+    rows = 0  # or not known
+
+    def batches(self, picks: Picks) -> Iterator[pa.RecordBatch]:
+        """With the fields' names, in the types that the engine reads."""
+        with _as_error(self.name):
+            for columns in self._columns(picks):
+                converted = {}
+                for field, column in zip(picks, columns, strict=True):
+                    with _as_error(f"{self.name}: the column {self.header[picks[field]]!r}"):
+                        converted[field] = _columns.convert(field, column)
+                yield pa.record_batch(converted)
+
+    def is_sorted(self, picks: Picks) -> bool:
+        """Whether it is cheap to see that the rows are in order of time."""
+        return False
+
+    @abstractmethod
+    def _columns(self, picks: Picks) -> Iterable[list[pa.Array]]: ...
+
+
+class _InMemory(Table):
+    def __init__(self, name: str, header: Iterable[object], columns: list[Any]) -> None:
+        self.name = name
+        self.header = [str(label) for label in header]
+        self._all = columns
+        with _as_error(name):
+            self.rows = len(columns[0]) if columns else 0
+
+    def is_sorted(self, picks: Picks) -> bool:
+        return _columns.is_ascending(self._column(picks["time"]))
+
+    def _columns(self, picks: Picks) -> Iterator[list[pa.Array]]:
+        table = pa.table([self._column(place) for place in picks.values()], names=list(picks))
+        return (batch.columns for batch in table.to_batches(BATCH_ROWS))
+
+    def _column(self, place: int) -> pa.ChunkedArray:
+        """Only the columns that are used have to be fit for Arrow."""
+        with _as_error(f"{self.name}: the column {self.header[place]!r}"):
+            self._all[place] = _columns.to_arrow(self._all[place])
+        return self._all[place]
+
+
+class _Stream(Table):
+    def __init__(self, name: str, data: ArrowStream) -> None:
+        self.name = name
+        with _as_error(name):
+            self._reader = pa.RecordBatchReader.from_stream(data)
+        self.header = self._reader.schema.names
+
+    def _columns(self, picks: Picks) -> Iterator[list[pa.Array]]:
+        reader, self._reader = self._reader, None
+        if reader is None:
+            raise UsageError(f"{self.name} is a stream, which can be read only once")
+        return ([batch.column(place) for place in picks.values()] for batch in reader)
+
+
+class _Parquet(Table):
+    def __init__(self, path: str) -> None:
+        self.name = os.fsencode(path).decode(errors="replace")
+        self._path = path
+        with _as_error(self.name), self._open() as file:
+            self.header = file.schema_arrow.names
+            self.rows = file.metadata.num_rows
+
+    def _columns(self, picks: Picks) -> Iterator[list[pa.Array]]:
+        names = [self.header[place] for place in picks.values()]
+        words = [name for field, name in zip(picks, names, strict=True) if field in _columns.WORD_FIELDS]
+        with self._open(read_dictionary=words) as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=names):
+                yield [batch.column(name) for name in names]
+
+    @contextmanager
+    def _open(self, **options: Any) -> Iterator[Any]:
+        import pyarrow.parquet as pq
+
+        # By its name, a path could be taken for the URL of a remote store.
+        with pa.OSFile(self._path) as file:
+            yield pq.ParquetFile(file, pre_buffer=False, **options)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    names: list[str]
+    tables: list[Table] | None
+    """None if `names` are files that the command would read."""
+
+
+def open_inputs(ticks: Ticks) -> Inputs:
+    items = list(ticks) if isinstance(ticks, list | tuple) else [ticks]
+    if not items:
+        raise UsageError("no input was given")
+    opened = [_open(item, f"ticks[{i}]" if len(items) > 1 else "ticks") for i, item in enumerate(items)]
+    tables = [item for item in opened if isinstance(item, Table)]
+    files = [item for item in opened if isinstance(item, str)]
+    if tables and files:
+        raise UsageError(
+            f"{tables[0].name} and {files[0]} cannot be in one run: only the first is Arrow or Parquet"
+        )
+    return Inputs(files or [table.name for table in tables], tables or None)
+
+
+def as_table(data: Any, name: str) -> Table:
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.DataFrame):
+        return _from_pandas(data, name)
+    if isinstance(data, Mapping):
+        return _InMemory(name, data.keys(), list(data.values()))
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise TypeError(
+            f"{name} must be a DataFrame, Arrow data or a dict of columns, not {type(data).__name__}"
+        )
+    if not hasattr(data, "__len__"):
+        return _Stream(name, data)
+    with _as_error(name):
+        table = pa.table(data)
+    return _InMemory(name, table.column_names, table.columns)
+
+
+def _open(item: Any, name: str) -> Table | str:
+    if not isinstance(item, str | os.PathLike):
+        return as_table(item, name)
+    path = os.fsdecode(item)
+    if "\0" in path:
+        raise UsageError(f"{path!r} is no path")
+    return _Parquet(path) if _is_parquet(path) else path
+
+
+def _is_parquet(path: str) -> bool:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return False
+    with open(path, "rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _from_pandas(frame: Any, name: str) -> Table:
+    header = list(frame.columns)
+    columns = [column for _, column in frame.items()]
+    for level, label in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if label is None and values.dtype.kind == "M":
+            label = "time"
+        if label is not None and label not in header:
+            header.append(label)
+            columns.append(values)
+    return _InMemory(name, header, columns)
+
+
+@contextmanager
+def _as_error(place: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, OverflowError, TypeError) as fault:
+        raise Error(f"{place}: {fault}") from fault

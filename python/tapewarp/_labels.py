@@ -1,0 +1,42 @@
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from tapewarp._errors import UsageError
+
+
+def add_labels(table: Any, steps: int | Iterable[int], *, price: str = "close") -> pa.Table:
+    """Adds `label_N` for each N of `steps`: the return of `price` over the symbol's next N rows.
+
+    `table` is a frame's table from `run`, or a DataFrame made of one. A label is null where the symbol has
+    no row that far ahead. Labels look into the future, so they are made after the run, out of any formula's
+    reach.
+    """
+    import pyarrow.compute as pc
+
+    rows = pa.table(table)
+    for name in ("time", "symbol", price):
+        if name not in rows.column_names:
+            hint = f'. Add {name} = "{name}" to the frame\'s values, or pass price=' if name == price else ""
+            raise UsageError(f"the table has no column {name!r}, only {', '.join(rows.column_names)}{hint}")
+    horizons = list(steps) if isinstance(steps, Iterable) else [steps]
+    if not horizons or not all(isinstance(n, numbers.Integral) and n > 0 for n in horizons):
+        raise UsageError(f"steps must be whole numbers above 0, not {steps!r}")
+
+    symbols = rows["symbol"].cast(pa.large_string()).combine_chunks().dictionary_encode().indices
+    keys = pa.table({"symbol": symbols, "time": rows["time"]})
+    order = pc.sort_indices(keys, [("symbol", "ascending"), ("time", "ascending")]).to_numpy()
+    owners = symbols.to_numpy(zero_copy_only=False)[order]
+    prices = rows[price].cast(pa.float64()).to_numpy()[order]
+    for ahead in horizons:
+        labels = np.full(len(prices), np.nan)
+        with np.errstate(all="ignore"):
+            returns = prices[ahead:] / prices[:-ahead] - 1
+        labels[order[:-ahead]] = np.where(owners[ahead:] == owners[:-ahead], returns, np.nan)
+        if (name := f"label_{ahead}") in rows.column_names:
+            raise UsageError(f"the table already has a column {name!r}")
+        rows = rows.append_column(name, pa.array(labels, mask=~np.isfinite(labels)))
+    return rows

@@ -1,0 +1,111 @@
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from tapewarp import _core
+from tapewarp._options import Time
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+CANDLES = [".open", ".high", ".low", ".close"]  # columns that the engine adds for `plot` alone
+
+
+@dataclass(frozen=True)
+class Summary:
+    """The counts of the command's closing summary."""
+
+    backend: str
+    ticks: int
+    signals: int
+    skipped: int
+    malformed: int
+    rejected: int
+    late: int
+    outside: int
+
+
+class Result(Mapping[str, pa.Table]):
+    """A table for each frame that has values, and `signals`: the files that `--out` writes."""
+
+    def __init__(self, tables: Mapping[str, pa.Table | Path], summary: Summary) -> None:
+        self._tables = dict(sorted(tables.items(), key=lambda item: item[0] == "signals"))
+        self.summary = summary
+
+    def __getitem__(self, name: str) -> pa.Table:
+        table = self._with_candles(name)
+        return table.drop_columns(CANDLES) if CANDLES[0] in table.column_names else table
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tables
+
+    def __repr__(self) -> str:
+        tables = (
+            f"{name}: {table}" if isinstance(table, Path) else f"{name}: {table.num_rows:,} rows"
+            for name, table in self._tables.items()
+        )
+        return f"<Result {', '.join(tables)}; {self.summary.ticks:,} ticks on {self.summary.backend}>"
+
+    def plot(
+        self,
+        symbol: str,
+        *,
+        frame: str | None = None,
+        values: Sequence[str] | None = None,
+        steps: int = 200,
+        end: Time | None = None,
+        timezone: str = "UTC",
+    ) -> "Figure":
+        """Draws a symbol's candles, values and signals, for its last `steps` steps up to `end`.
+
+        `frame` defaults to the first that has candles. `timezone` is that of the axis, and of an `end`
+        without one. It needs matplotlib.
+        """
+        from tapewarp._plot import plot
+
+        frames = [name for name in self if name != "signals"]
+        if frame is None:
+            drawable = (
+                name for name in frames if CANDLES[0] in getattr(self._tables[name], "column_names", ())
+            )
+            frame = next(drawable, frames[0] if frames else "")
+        if frame not in frames:
+            raise self._missing(frame)
+        return plot(self._with_candles(frame), self["signals"], symbol, frame, values, steps, end, timezone)
+
+    def _with_candles(self, name: str) -> pa.Table:
+        if name not in self._tables:
+            raise self._missing(name)
+        table = self._tables[name]
+        if not isinstance(table, Path):
+            return table
+        import pyarrow.parquet as pq
+
+        return pq.read_table(table)
+
+    def _missing(self, name: str) -> KeyError:
+        wanted = f"no table {name!r}" if name else "no frame with values"
+        return KeyError(f"there is {wanted}, only {', '.join(self)}. A frame has a table if it has values")
+
+
+class Collector:
+    """Keeps the engine's batches in memory."""
+
+    def __init__(self) -> None:
+        self._batches: dict[str, list[pa.RecordBatch]] = {}
+
+    def receive(self, name: str, batch: _core.Batch) -> None:
+        self._batches.setdefault(name, []).append(pa.record_batch(batch))
+
+    def result(self, summary: dict[str, Any]) -> Result:
+        tables = {name: pa.Table.from_batches(batches) for name, batches in self._batches.items()}
+        return Result(tables, Summary(**summary))

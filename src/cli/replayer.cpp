@@ -1,0 +1,93 @@
+#include "cli/replayer.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "cli/figures.hpp"
+#include "replay/filter.hpp"
+
+namespace tapewarp::cli {
+
+Replayer::Replayer(const Config& config, Reading reading, PipelineOptions options, ReadContext& context,
+                   OpenReading open)
+    : reading_(std::move(reading)), options_(std::move(options)), context_(context), open_(std::move(open)) {
+  options_.warn = context_.warn;
+  reading_.files = with_tapes_of_folders(reading_.files);
+  reading_.options.threads = options_.threads;
+  reading_.options.shared_filter = &filter_;
+  for (const Frame& frame : config.plan.frames) {
+    if (frame.events == Events::quotes) reading_.options.read.book_quotes = true;
+  }
+  reading_.options.read.extra_columns = config.plan.columns;
+  stretches_ = find_stretches(reading_.files, config, context_.warn);
+  if (!stretches_.empty()) {
+    this->open(stretches_.front());
+    return;
+  }
+
+  ClockRules& chosen = reading_.options.chosen;
+  if (!chosen.grace) chosen.grace = config.clock.grace;
+  if (!chosen.max_jump) chosen.max_jump = config.clock.max_jump;
+  source_ = open_(reading_, symbols_, context_);
+  stretches_.push_back({{}, formulas_of(config, source_->clock_rules().grace.value_or(default_grace))});
+}
+
+Computation& Replayer::start() {
+  const Stretch& first = stretches_.front();
+  return computation_.emplace(first.formulas, first.warm_up, symbols_, options_);
+}
+
+bool Replayer::run(const std::vector<ReloadableSink*>& outputs, Sink& observer) {
+  std::vector<Sink*> sinks{&observer};
+  sinks.insert(sinks.end(), outputs.begin(), outputs.end());
+  try {
+    for (std::size_t i = 0; i < stretches_.size() && !context_.stop; ++i) {
+      if (i > 0) enter(stretches_[i], outputs);
+      if (i + 1 == stretches_.size() && !stretches_[i].warm_up) break;
+      computation_->pipeline().feed(*source_, stretches_[i].warm_up ? std::vector{&observer} : sinks,
+                                    context_.stop);
+    }
+  } catch (...) {
+    for (auto output = outputs.rbegin(); output != outputs.rend(); ++output) (*output)->finish(false);
+    throw;
+  }
+  computation_->end_warm_up();
+  return computation_->pipeline().run(*source_, sinks, context_.stop);
+}
+
+void Replayer::warn_of_absences(bool complete) const {
+  if (complete && filter_) filter_->report(context_);
+  const Plan& plan = computation_->plan();
+  std::set<std::string_view> absent(plan.named_symbols.begin(), plan.named_symbols.end());
+  for (const Frame& frame : plan.frames) absent.insert(frame.symbols.begin(), frame.symbols.end());
+  absent.erase(market_symbol);
+  for (SymbolId id = 0; id < symbols_.size() && !absent.empty(); ++id) absent.erase(symbols_.name(id));
+  if (absent.empty()) return;
+  context_.warn(fmt::format("the configuration names {} with no tick, such as '{}'",
+                            counted(absent.size(), "symbol"), *absent.begin()));
+}
+
+std::uint32_t Replayer::symbol_count() const {
+  return symbols_.size() - (has_market_row(computation_->plan()) ? 1 : 0);
+}
+
+void Replayer::open(const Stretch& stretch) {
+  Reading reading = reading_;
+  reading.files = stretch.files;
+  if (stretch.warm_up) reading.options.speed = 0;
+  source_ = open_(reading, symbols_, context_);
+  // The user has now been warned that a tape overrides them.
+  reading_.options.chosen = {};
+}
+
+void Replayer::enter(const Stretch& stretch, const std::vector<ReloadableSink*>& outputs) {
+  if (computation_->differs(*stretch.formulas)) {
+    computation_->reload(stretch.formulas);
+    for (ReloadableSink* output : outputs) output->set_plan(computation_->plan());
+  }
+  if (!stretch.warm_up) computation_->end_warm_up();
+  open(stretch);
+}
+
+}  // namespace tapewarp::cli

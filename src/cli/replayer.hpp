@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cli/reading.hpp"
+#include "daemon/computation.hpp"
+#include "daemon/stretches.hpp"
+#include "formula/config.hpp"
+#include "publish/reloadable_sink.hpp"
+
+namespace tapewarp::cli {
+
+using OpenReading = std::function<std::unique_ptr<TickSource>(const Reading&, SymbolTable&, ReadContext&)>;
+
+/// Takes recorded input through the pipeline, for `replay` and for Python.
+class Replayer {
+ public:
+  /// Opens the input. `context` outlives this.
+  Replayer(const Config& config, Reading reading, PipelineOptions options, ReadContext& context,
+           OpenReading open = open_reading);
+
+  /// One, unless the input is a run of the daemon. They may be changed before `start`.
+  std::vector<Stretch>& stretches() { return stretches_; }
+  /// Starts the back end.
+  Computation& start();
+  /// `observer` also hears of a warm-up. Returns whether the input was read to its end.
+  bool run(const std::vector<ReloadableSink*>& outputs, Sink& observer);
+  /// Warns of what the selection or the configuration names, but the input lacked.
+  void warn_of_absences(bool complete) const;
+
+  const SymbolTable& symbols() const { return symbols_; }
+  /// Without the market's.
+  std::uint32_t symbol_count() const;
+
+ private:
+  void open(const Stretch& stretch);
+  void enter(const Stretch& stretch, const std::vector<ReloadableSink*>& outputs);
+
+  Reading reading_;
+  PipelineOptions options_;
+  ReadContext& context_;
+  OpenReading open_;
+  SymbolTable symbols_;
+  std::shared_ptr<TickFilter> filter_;
+  std::vector<Stretch> stretches_;
+  std::unique_ptr<TickSource> source_;
+  std::optional<Computation> computation_;
+};
+
+}  // namespace tapewarp::cli
