@@ -8,6 +8,7 @@ tapewarp_library(arrow SOURCES ${sources} LINKS tapewarp_embed)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(tapewarp_python NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
+target_compile_options(nanobind-static-ps PRIVATE -w)
 target_link_libraries(tapewarp_python PRIVATE tapewarp_arrow tapewarp_commands)
 set_source_files_properties(native/module.cpp PROPERTIES
   COMPILE_DEFINITIONS TAPEWARP_VERSION="${PROJECT_VERSION}")

@@ -10,7 +10,8 @@ shopt -s nullglob
 
 rm -rf dist
 mkdir -p dist/lib
-git ls-files -z -- 'bench/*.toml' 'bench/*.sh' bench/soak.py examples tests ':!*.cpp' ':!*.hpp' ':!*.cu' ':!*CMakeLists.txt' |
+git ls-files -z -- 'bench/*.toml' 'bench/*.sh' bench/soak.py examples tests ':!*.cpp' ':!*.hpp' ':!*.cu' ':!*CMakeLists.txt' \
+  ':!tests/e2e/test_python*' |
   xargs -0 cp --parents -t dist
 
 # glibc must match the host's loader, and libcuda its driver.

@@ -81,6 +81,13 @@ make_venv() {
   cp requirements-dev.txt .venv/
 }
 
+# After this, the build makes the Python package too, in its folder python/.
+with_python() {
+  install_packages python3-dev
+  make_venv
+  export CMAKE_ARGS="${CMAKE_ARGS:-} -DTAPEWARP_PYTHON=ON -DPython_EXECUTABLE=$PWD/.venv/bin/python"
+}
+
 # Runs the Catch2 programs, with any further arguments for ctest.
 run_cpp_tests() {
   ctest --test-dir "$BUILD_DIR" --output-on-failure --no-tests=error --timeout 900 -j "$JOBS" "$@"

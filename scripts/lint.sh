@@ -4,8 +4,8 @@
 source "$(dirname "$0")/common.sh"
 
 install_packages clang-format clang-tidy git shellcheck
+with_python
 configure
-make_venv
 
 sources() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
@@ -20,7 +20,7 @@ step ruff
 .venv/bin/ruff format --check
 
 step mypy
-sources '*.py' ':!tests' | xargs -0 -r .venv/bin/mypy
+sources '*.py' '*.pyi' ':!tests' | xargs -0 -r .venv/bin/mypy
 
 step clang-tidy
 sources '*.cpp' | xargs -0 dirname | sort -u | while read -r folder; do

@@ -3,8 +3,8 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
+with_python
 scripts/build.sh all
-make_venv
 
 step "C++ tests"
 run_cpp_tests --no-label-summary

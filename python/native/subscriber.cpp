@@ -112,7 +112,7 @@ class Listener final : Inbox {
 nb::list ask_recovery(const std::string& endpoint, const std::string& request, const std::string& server_key,
                       double seconds) {
   std::vector<zmq::message_t> parts;
-  Watch watch(nb::none());
+  Watch watch{nb::none()};
   watch.run([&] {
     parts = RecoveryClient(endpoint, server_key)
                 .exchange(request, watch.context.stop, static_cast<Nanos>(seconds * second));

@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -6,13 +7,17 @@ import pytest
 import zmq
 from support import HEADER, PATIENCE, ROOT, Program
 
+PROGRAM = Path(os.environ.get("TAPEWARP", ROOT / "build/tapewarp")).resolve()
+# The build leaves the Python package beside the program.
+os.environ["PYTHONPATH"] = str(PROGRAM.parent / "python")
+sys.path.insert(0, os.environ["PYTHONPATH"])
+
 
 @pytest.fixture(scope="session")
 def program_path():
-    path = Path(os.environ.get("TAPEWARP", ROOT / "build/tapewarp")).resolve()
-    if not path.is_file():
-        pytest.exit(f"{path} is missing: run scripts/build.sh, or set TAPEWARP", returncode=1)
-    return path
+    if not PROGRAM.is_file():
+        pytest.exit(f"{PROGRAM} is missing: run scripts/build.sh, or set TAPEWARP", returncode=1)
+    return PROGRAM
 
 
 @pytest.fixture
