@@ -29,7 +29,7 @@ Series: TypeAlias = NDArray[np.float64]
 
 RISE, FALL = "#1a9c74", "#d6504a"
 LINES = ("#2a6fdb", "#e8962e", "#8e5bc4", "#22a5b8", "#8c6d4f", "#c9569f")
-MARKS = (("^", "#111111"), ("D", "#b0368c"), ("s", "#1f4e9c"), ("*", "#b36b00"), ("P", "#4d7f1a"))
+MARKS = (("o", "#111111"), ("D", "#b0368c"), ("s", "#1f4e9c"), ("*", "#b36b00"), ("P", "#4d7f1a"))
 MOST_PANELS = 4
 
 
