@@ -7,6 +7,7 @@
 #include "cli/shared_flags.hpp"
 #include "core/output_file.hpp"
 #include "daemon/run_config.hpp"
+#include "engine/risk/frame_risk.hpp"
 #include "formula/config.hpp"
 #include "formula/warm_up.hpp"
 
@@ -55,6 +56,11 @@ std::string caps_of(const Frame& frame) {
   if (keys > 0) {
     text += fmt::format("{}: per() keeps up to {} a symbol (max_keys = {})\n", frame.name,
                         counted(keys, "key"), frame.max_keys);
+  }
+  if (frame.covariance != no_node) {
+    text +=
+        fmt::format("{}: the covariance matrix and scenarios take up to {} more (max_symbols = {})\n",
+                    frame.name, byte_size(static_cast<double>(risk_bytes(frame))), frame.risk.max_symbols);
   }
   return text;
 }

@@ -7,6 +7,7 @@
 #include "cpu/instruction_set.hpp"
 #include "cpu/program.hpp"
 #include "cpu/radix_sort.hpp"
+#include "cpu/risk.hpp"
 #include "engine/batch.hpp"
 #include "engine/memory.hpp"
 #include "engine/state_budget.hpp"

@@ -3,6 +3,7 @@
 #include "cuda/chores.cuh"
 #include "cuda/inbox.cuh"
 #include "cuda/program.cuh"
+#include "cuda/risk.hpp"
 #include "cuda/sort_and_scan.cuh"
 #include "engine/state_budget.hpp"
 

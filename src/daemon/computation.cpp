@@ -39,6 +39,12 @@ Computation::Totals Computation::totals() const {
   return totals;
 }
 
+MatrixCopy Computation::copy_matrix(std::string_view frame) const {
+  const std::scoped_lock lock(mutex_);
+  const FrameId id = find_matrix_frame(plan(), frame);
+  return {plan().frames[id].name, plan().frames[id].risk.min_steps, pipeline_->covariance(id)};
+}
+
 std::unique_ptr<Pipeline> Computation::make_pipeline(const Formulas& formulas) const {
   PipelineOptions options = options_;
   options.grace = formulas.text.grace;

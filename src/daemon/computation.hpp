@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "daemon/formulas.hpp"
+#include "engine/risk/square_matrix.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace tapewarp {
@@ -40,6 +41,8 @@ class Computation {
 
   /// For any thread.
   Totals totals() const;
+  /// For any thread, as a `CopyMatrix`.
+  MatrixCopy copy_matrix(std::string_view frame) const;
 
  private:
   std::unique_ptr<Pipeline> make_pipeline(const Formulas& formulas) const;

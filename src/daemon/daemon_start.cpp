@@ -94,6 +94,7 @@ std::optional<LivePublisherOptions> Daemon::publisher_options() const {
   LivePublisherOptions options{.config = config_.operation.publish};
   if (!options_.publish.empty()) options.config.endpoint = options_.publish;
   options.heartbeat_fields = [this] { return heartbeat_fields(readings()); };
+  options.copy_matrix = [this](std::string_view frame) { return computation_.copy_matrix(frame); };
   if (recording_ && recording_->past.is_whole()) options.run = recording_->recorder.run();
   return options;
 }

@@ -9,7 +9,8 @@
 namespace tapewarp {
 
 /// A back end: every frame of a plan, on one Device. Beside what device.hpp lists, that has `name()`,
-/// `state_budget()`, `column_budget()`, `whole_columns(schedule)`, and an `Inbox` that carries ticks to it.
+/// `state_budget()`, `column_budget()`, `whole_columns(schedule)`, an `Inbox` that carries ticks to it, and
+/// a `make_frame_risk` in its namespace.
 template <class Device>
 class Engine final : public Backend {
  public:
@@ -84,6 +85,8 @@ class Engine final : public Backend {
   void restart_row_counts() override {
     for (auto& frame : frames_) frame.restart_row_counts(symbols_);
   }
+
+  std::shared_ptr<const SavedCovariance> covariance(FrameId id) override { return frames_[id].covariance(); }
 
  private:
   void make_room_for(std::uint32_t symbols) {

@@ -4,6 +4,7 @@
 
 #include "engine/as_of.hpp"
 #include "engine/collector.hpp"
+#include "engine/risk/frame_risk.hpp"
 #include "engine/row_maker.hpp"
 #include "engine/state_transfer.hpp"
 #include "engine/step_rows.hpp"
@@ -29,11 +30,13 @@ class FrameEngine {
     view_.cache_bytes = schedule_.cache_bytes;
     view_.capped = capped_.reserve(device, 1);
     *view_.capped = {};
+    if (frame_.covariance != no_node) risk_ = make_frame_risk(device, plan, id, symbols);
   }
 
   const Schedule& schedule() const { return schedule_; }
   /// Once the device has been waited for.
-  Capped capped() const { return *view_.capped; }
+  Capped capped() const { return {view_.capped->steps, view_.capped->keys, risk_ ? risk_->left_out() : 0}; }
+  std::shared_ptr<const SavedCovariance> covariance() { return risk_ ? risk_->save() : nullptr; }
 
   void make_room_for(std::size_t symbols) {
     view_.state = state_.reserve_exactly(device_, symbols * view_.state_bytes);
@@ -48,7 +51,7 @@ class FrameEngine {
     view_.column_stride = (view_.rows.count + 31) / 32 * 32 | 32;
     view_.columns = columns_.reserve(device_, view_.column_stride * Device::whole_columns(schedule_));
     load_sources(context, frames);
-    run_stages(context.named);
+    run_stages(context.named, context.batch.symbols);
   }
 
   FrameRows collect(const BatchContext& context, const std::shared_ptr<const Demand>& demand,
@@ -90,6 +93,7 @@ class FrameEngine {
   SavedFrame save(std::uint32_t symbols) {
     SavedFrame saved{frame_.name, schedule_.cadence_key, schedule_.formulas_key, {}, symbols};
     pack_state(device_, view_, schedule_.fields, saved);
+    saved.covariance = covariance();
     return saved;
   }
 
@@ -97,6 +101,7 @@ class FrameEngine {
   bool restore(const SavedFrame& saved, const SymbolId* ids) {
     const bool warm = saved.formulas_key == schedule_.formulas_key;
     unpack_state(device_, view_, match_fields(schedule_.fields, saved, warm), saved, ids);
+    if (risk_ && saved.covariance) risk_->restore(*saved.covariance);
     return warm;
   }
 
@@ -126,7 +131,7 @@ class FrameEngine {
     }
   }
 
-  void run_stages(const NamedSymbols& named) {
+  void run_stages(const NamedSymbols& named, std::uint32_t symbols) {
     std::optional<StepRows> by_step;
     std::size_t first = 0;
     for (std::size_t index = 0; index < schedule_.stages.size(); ++index) {
@@ -138,6 +143,7 @@ class FrameEngine {
         load_of_symbol(device_, view_, export_of(node.arguments[0]), named[node.length], view_.rows,
                        view_.column(schedule_.column_of[id]));
       }
+      if (!stage.risks.empty()) risk_->run(view_, stage.risks, symbols);
       if (stage.cross_sections.empty()) continue;
       if (!by_step) by_step = step_lister_.list(device_, view_.rows, named.market());
       program_.run_across(device_, index, view_, *by_step);
@@ -153,6 +159,7 @@ class FrameEngine {
   StepLister step_lister_;
   Collector collector_;
   WantedSymbols wanted_;
+  std::unique_ptr<FrameRisk> risk_;  // null without a matrix
   Array<Export> exports_;
   Array<double> columns_;
   Array<std::byte, Place::state> state_;

@@ -121,6 +121,7 @@ class StageBuilder {
         return stage_.recurrences.push_back(task);
       default:
         if (node.op == Op::of) return stage_.of_symbols.push_back(id);
+        if (is_risk(node.op)) return stage_.risks.push_back(task);
         if (b == no_node) task.b = {};
         return stage_.cross_sections.push_back(task);
     }

@@ -4,9 +4,26 @@
 
 #include <algorithm>
 
+#include "engine/risk/frame_risk.hpp"
+
 namespace tapewarp {
+namespace {
+
+double gib(double bytes) {
+  return bytes / (1 << 30);
+}
+
+}  // namespace
 
 void StateBudget::add(const Frame& frame, const Schedule& schedule) {
+  const std::size_t for_risk = risk_bytes(frame);
+  if (for_risk > bytes_) {
+    throw StateTooLarge(fmt::format(
+        "the state would not fit in memory: the covariance matrix and scenarios of frame '{}' need {:.1f} "
+        "GiB, and {} has {:.1f} GiB for them; lower max_symbols or scenarios",
+        frame.name, gib(static_cast<double>(for_risk)), memory_, gib(static_cast<double>(bytes_))));
+  }
+  bytes_ -= for_risk;
   // However small the batch, a step may have a row for each symbol, and a sweep's rows are wide.
   const std::size_t row_bytes = frame.scoring ? 2 * sizeof(double) * schedule.columns : 0;
   const std::size_t bytes = schedule.state_bytes + schedule.cache_bytes + row_bytes;
@@ -20,7 +37,6 @@ void StateBudget::add(const Frame& frame, const Schedule& schedule) {
 std::size_t StateBudget::room_for(std::size_t symbols) const {
   const std::size_t most = bytes_ / std::max<std::size_t>(per_symbol_, 1);
   if (symbols <= most) return std::min(most, symbols + symbols / 4);
-  const auto gib = [](double bytes) { return bytes / (1 << 30); };
   throw StateTooLarge(fmt::format(
       "the state would not fit in memory: {} symbols at {} bytes each need {:.1f} GiB, and {} has {:.1f} GiB "
       "for it; frame '{}' takes the most, so shorten its windows or choose fewer symbols",

@@ -27,8 +27,8 @@ bool commutes(Op op) {
          op == Op::not_equal || op == Op::logical_and || op == Op::logical_or;
 }
 
-std::uint64_t node_key(const Plan& plan, const Node& node, const std::vector<std::uint64_t>& known,
-                       const std::vector<FrameKeys>& frames) {
+std::uint64_t node_key(const Plan& plan, const Frame& frame, const Node& node,
+                       const std::vector<std::uint64_t>& known, const std::vector<FrameKeys>& frames) {
   if (node.op == Op::as_of) {
     const FrameKeys& source = frames[node.frame];
     return mix_text(
@@ -41,6 +41,11 @@ std::uint64_t node_key(const Plan& plan, const Node& node, const std::vector<std
   std::uint64_t a = of(node.arguments[0]);
   std::uint64_t b = of(node.arguments[1]);
   if (node.op == Op::of) return mix_text(key_of(node.op, a), plan.named_symbols[node.length]);
+  // A portfolio goes by its name, so that new weights cost no state.
+  if (is_risk(node.op) && node.op != Op::covariance) {
+    return mix_text(key_of(node.op, a, std::bit_cast<std::uint64_t>(node.value)),
+                    frame.risk.portfolios[node.length].name);
+  }
   if (commutes(node.op) && a > b) std::swap(a, b);
   return key_of(node.op, a, b, of(node.arguments[2]),
                 std::bit_cast<std::uint64_t>(ops::canonical(node.value)), node.length, node.input,
@@ -57,7 +62,7 @@ std::vector<std::uint64_t> node_keys(const Plan& plan, const Frame& frame,
     for (NodeId id = 0; id < keys.size(); ++id) {
       const Node& node = frame.nodes[id];
       keys[id] = node.op != Op::previous
-                     ? node_key(plan, node, keys, frames)
+                     ? node_key(plan, frame, node, keys, frames)
                      : key_of(node.op, before[node.arguments[0]], node.slot == no_node ? 0 : keys[node.slot]);
     }
   }
@@ -74,6 +79,7 @@ std::uint64_t formulas_key(const Plan& plan, const Frame& frame, const std::vect
       waiting.push_back(output.node);
     }
   }
+  if (frame.covariance != no_node) waiting.push_back(frame.covariance);
   // The rounds above see only so far round a loop.
   std::uint64_t reached = 0;
   for (std::vector<bool> seen(nodes.size()); !waiting.empty();) {

@@ -136,6 +136,7 @@ class Arranger {
     for (Output& signal : frame.signals)
       copy(signal, reaches_[id][signal.node].is_market(), frame.has_market_row, 0);
     frame.price = copy_of(id, frame.price);
+    frame.covariance = copy_of(id, frame.covariance);
   }
 
   NodeId copy_of(FrameId frame, NodeId node) const { return node == no_node ? node : copies_[frame][node]; }

@@ -10,6 +10,7 @@
 #include "formula/inputs.hpp"
 #include "formula/limits.hpp"
 #include "formula/parser.hpp"
+#include "formula/risk_reader.hpp"
 #include "formula/step_reader.hpp"
 #include "tapewarp/error.hpp"
 
@@ -46,6 +47,9 @@ class Reader : TomlReader {
         columns = entry;
       } else if (entry.key == "special_trades") {
         result_.special_trades = static_cast<SpecialTrades>(choice(entry, {"keep", "volume", "drop"}));
+      } else if (entry.key == "covariance" || entry.key == "portfolios") {
+        source_.fail(entry.place,
+                     fmt::format("'{0}' belongs to a frame: write [frames.NAME.{0}]", entry.key));
       } else if (entry.key == "values" || entry.key == "signals") {
         source_.fail(entry.place, fmt::format("{0} belong to a frame: write [frames.NAME.{0}]", entry.key));
       } else if (entry.key != "session" && !is_for_daemon(entry.key)) {
@@ -86,6 +90,8 @@ class Reader : TomlReader {
     Entry values;
     Entry signals;
     Entry empty;
+    Entry covariance;
+    Entry portfolios;
     bool has_cadence = false;
     for (const Entry& part : entries(entry)) {
       if (part.key == "every") {
@@ -99,6 +105,10 @@ class Reader : TomlReader {
                  part.key == "special_trades") {
         source_.fail(part.place,
                      fmt::format("'{}' goes at the top of the file, before any [table]", part.key));
+      } else if (part.key == "covariance") {
+        covariance = part;
+      } else if (part.key == "portfolios") {
+        portfolios = part;
       } else if (part.key == "empty") {
         frame.frame.fills = choice(part, {"skip", "fill"}) == 1;
         empty = part;
@@ -109,7 +119,8 @@ class Reader : TomlReader {
       } else if (part.key == "max_keys") {
         frame.frame.max_keys = cap(part);
       } else {
-        fail_unknown(part, {"every", "values", "signals", "empty", "symbols", "max_steps", "max_keys"});
+        fail_unknown(part, {"every", "values", "signals", "empty", "symbols", "max_steps", "max_keys",
+                            "covariance", "portfolios"});
       }
     }
     if (!has_cadence) {
@@ -119,8 +130,21 @@ class Reader : TomlReader {
     }
     if (frame.frame.fills && frame.frame.cadence != Cadence::time)
       fail_at_key(empty, "only a time frame has empty bars to fill");
+    if (covariance.node != nullptr)
+      frame.returns = {"returns", returns(read_covariance(*this, covariance, frame.frame), covariance)};
+    for (const Entry& portfolio : entries(portfolios)) {
+      check_name(portfolio, "portfolio");
+      read_portfolio(*this, portfolio, read_file_, frame.frame);
+    }
     for (const Entry& value : entries(values)) frame.values.push_back(read_value(value, frame.frame));
     for (const Entry& signal : entries(signals)) frame.signals.push_back(read_signal(signal));
+  }
+
+  /// `written` may be absent from the table `covariance`.
+  Expression returns(const Entry& written, const Entry& covariance) const {
+    if (written.node != nullptr) return formula(written);
+    const std::string usual = "log(close / delay(close))";
+    return parse_formula(source_, {usual, std::vector(usual.size() + 1, covariance.place)});
   }
 
   /// A slip in the header `[frames.m1.values]` starts a new frame.

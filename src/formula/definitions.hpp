@@ -25,6 +25,7 @@ struct FrameDefinition {
   Frame frame;  ///< without nodes and outputs
   std::vector<Binding> values;
   std::vector<SignalDefinition> signals;
+  Binding returns;  ///< of its covariance matrix, if it has one
 };
 
 struct ColumnDefinition {

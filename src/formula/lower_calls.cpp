@@ -143,7 +143,8 @@ NodeId Lowerer::lower_form(const Function& form, const Expression& call, const S
   if (form.name == "prev") return lower_prev(call, scope);
   if (form.name == "per") return lower_per(call, scope);
   if (form.name == "forming") return lower_forming(call, scope);
-  return lower_of(call, scope);
+  if (form.name == "of") return lower_of(call, scope);
+  return lower_risk(form, call, scope);
 }
 
 NodeId Lowerer::lower_prev(const Expression& call, const Scope& scope) {

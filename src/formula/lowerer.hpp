@@ -17,7 +17,8 @@
 
 namespace tapewarp::formula {
 
-/// Turns formulas into nodes. Its parts are in lowering.cpp, lower_names.cpp and lower_calls.cpp.
+/// Turns formulas into nodes. Its parts are in lowering.cpp, lower_names.cpp, lower_calls.cpp and
+/// lower_risk.cpp.
 class Lowerer {
  public:
   Lowerer(const Definitions& definitions, const FunctionTable& library, const Source& source);
@@ -71,6 +72,12 @@ class Lowerer {
   NodeId lower_of(const Expression& call, const Scope& scope);
   NodeId lower_forming(const Expression& call, const Scope& scope);
   void close_prevs();
+
+  // Risk.
+  void lower_covariance(FrameId frame);
+  /// For a function of a portfolio.
+  NodeId lower_risk(const Function& form, const Expression& call, const Scope& scope);
+  std::size_t find_portfolio(const Expression& call, const Scope& scope);
 
   Callables callables(const Scope& scope) const;
   /// A copy that lives as long as the lowerer. Every scope that is lowered in is one.

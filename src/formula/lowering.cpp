@@ -54,6 +54,7 @@ void Lowerer::lower_outputs(FrameId frame) {
     graph_.frame(frame).signals.push_back({signal.condition.name, fires});
     graph_.frame(frame).price = lower_input(graph_, frame, "close");
   }
+  if (graph_.frame(frame).risk.half_life > 0) lower_covariance(frame);
 }
 
 NodeId Lowerer::lower_output(FrameId frame, const Binding& binding) {

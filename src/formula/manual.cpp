@@ -44,6 +44,7 @@ std::string range_of(const Parameter& parameter) {
 std::string what_it_takes(const Function& function, const Parameter& parameter) {
   switch (parameter.kind) {
     case Kind::series:
+      if (function.is_form && parameter.name == "portfolio") return "the name of a portfolio, in quotes";
       return function.is_form && parameter.name == "symbol" ? "a symbol in quotes" : "any formula";
     case Kind::window:
       return "a number of steps" + range_of(parameter);

@@ -10,6 +10,7 @@ void for_each_root(MaybeConstFrame& frame, Visitor visit) {
   for (auto& value : frame.values) visit(value.node);
   for (auto& signal : frame.signals) visit(signal.node);
   if (frame.price != no_node) visit(frame.price);
+  if (frame.covariance != no_node) visit(frame.covariance);
 }
 
 template <class MaybeConstNode, class Visitor>

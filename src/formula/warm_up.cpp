@@ -28,6 +28,7 @@ std::int64_t own_steps(const Frame& frame, const Node& node) {
   }
   if (node.op == Op::delay) return node.length;
   if (node.op == Op::previous) return 1;
+  if (is_risk(node.op)) return frame.risk.min_steps - 1;
   const bool fills = class_of(node.op) == OpClass::window || node.op == Op::smooth ||
                      node.op == Op::smooth_held ||
                      (class_of(node.op) == OpClass::look_back && node.op != Op::delay_by);

@@ -27,6 +27,11 @@ class CapWarnings {
       };
       check_cap(&Capped::steps, frame.max_steps, " steps in a duration window", "max_steps");
       check_cap(&Capped::keys, frame.max_keys, " keys in a `per`", "max_keys");
+      const std::uint32_t left_out = results[id].capped.symbols;
+      if (left_out == 0 || std::exchange(told_[id].symbols, left_out) != 0) continue;
+      warn("frame '" + frame.name + "': the covariance matrix is full, so " +
+           std::string(symbols_.name(left_out - 1)) +
+           " and later symbols are left out. Raise its max_symbols");
     }
   }
 

@@ -49,6 +49,7 @@ class LivePublisher::Parts final : Outlet {
     socket_.skip_slow_readers(2 * options.max_queued_bytes);
     // Values that are not kept up to date must not be saved again.
     kept_.latest.set_plan(recovers_ ? plan : Plan{});
+    kept_.copy_matrix = options.copy_matrix;
     if (!recovers_) return;
     recovery_endpoint_ = recovery_.emplace(options.config, kept_).endpoint();
     recovery_field_ = fmt::format(R"(,"recovery":{})", lenient_json_string(recovery_endpoint_));

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/risk/square_matrix.hpp"
 #include "publish/publish_config.hpp"
 #include "publish/reloadable_sink.hpp"
 
@@ -17,6 +18,8 @@ struct LivePublisherOptions {
   std::uint64_t run = 0;
   /// More fields for each heartbeat, as `,"name":value`. It is called on the sinks' thread.
   std::function<std::string()> heartbeat_fields = [] { return std::string(); };
+  /// For the recovery socket, on its thread.
+  CopyMatrix copy_matrix;
   Nanos heartbeat = second;
   /// The longest that `finish` waits for readers to take the rest.
   Nanos patience_at_end = 2 * second;

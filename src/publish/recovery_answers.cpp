@@ -21,6 +21,7 @@ struct Request {
   std::uint64_t after_seq = 0;
   std::uint64_t start = 0;
   std::uint64_t end = std::numeric_limits<std::uint64_t>::max();
+  MatrixRequest matrix;
 };
 
 template <class Value>
@@ -50,6 +51,12 @@ Request parse_request(std::string_view text) {
            field<simdjson::dom::array>(key, value, "a list of strings")) {
         request.topics.insert(std::string(field<std::string_view>(key, topic, "a list of strings")));
       }
+    } else if (key == "frame") {
+      request.matrix.frame = field<std::string_view>(key, value, "a string");
+    } else if (key == "symbols") {
+      std::vector<std::string>& symbols = request.matrix.symbols.emplace();
+      for (const simdjson::dom::element symbol : field<simdjson::dom::array>(key, value, "a list of strings"))
+        symbols.emplace_back(field<std::string_view>(key, symbol, "a list of strings"));
     } else if (key == "after_seq") {
       request.after_seq = count(key, value);
     } else if (key == "start") {
@@ -58,11 +65,13 @@ Request parse_request(std::string_view text) {
       request.end = count(key, value);
     } else {
       const std::string_view shown = key.substr(0, 64);
-      throw Error(fmt::format("unknown field '{}'{}", shown,
-                              suggestion_or_list(shown, {"request", "topics", "after_seq", "start", "end"})));
+      throw Error(fmt::format(
+          "unknown field '{}'{}", shown,
+          suggestion_or_list(shown, {"request", "topics", "after_seq", "start", "end", "frame", "symbols"})));
     }
   }
   if (!has_topics) request.topics.insert("");
+  request.matrix.correlations = request.kind == "correlation";
   return request;
 }
 
@@ -107,17 +116,33 @@ std::string answer_latest(const Kept& kept, const Request& request) {
   return page.reply(kept.run, next ? fmt::format(R"("next":{},"more":true)", *next) : R"("more":false)");
 }
 
+RecoveryAnswer answer_matrix(const Kept& kept, const MatrixRequest& request) {
+  if (!kept.copy_matrix) throw Error("this publisher keeps no matrix");
+  SquareMatrix matrix = make_square(kept.copy_matrix(request.frame), request);
+  std::string symbols;
+  for (const std::string& symbol : matrix.symbols)
+    symbols.append(symbols.empty() ? "" : ",").append(json_string(symbol));
+  return {fmt::format(R"({{"run":{},"frame":{},"time":{},"symbols":[{}]}})", json_string(kept.run),
+                      json_string(matrix.frame),
+                      matrix.time ? json_string(format_time(*matrix.time)) : "null", symbols),
+          std::move(matrix.values)};
+}
+
 }  // namespace
 
-std::string answer_request(const Kept& kept, std::string_view request) {
+RecoveryAnswer answer_request(const Kept& kept, std::string_view request, bool room_for_matrix) {
   try {
     const Request parsed = parse_request(request);
-    if (parsed.kind == "signals") return answer_signals(kept, parsed);
-    if (parsed.kind == "latest") return answer_latest(kept, parsed);
-    throw Error(R"('request' must be "signals" or "latest")");
+    if (parsed.kind == "signals") return {answer_signals(kept, parsed)};
+    if (parsed.kind == "latest") return {answer_latest(kept, parsed)};
+    if (parsed.kind != "covariance" && parsed.kind != "correlation")
+      throw Error(
+          R"('request' must be "signals" or "latest", or for a matrix "covariance" or "correlation")");
+    if (!room_for_matrix) throw Error("earlier matrices still wait for their clients; ask again later");
+    return answer_matrix(kept, parsed.matrix);
   } catch (const std::exception& fault) {
-    return fmt::format(R"({{"run":{},"error":{}}})", json_string(kept.run),
-                       lenient_json_string(fault.what()));
+    return {
+        fmt::format(R"({{"run":{},"error":{}}})", json_string(kept.run), lenient_json_string(fault.what()))};
   }
 }
 

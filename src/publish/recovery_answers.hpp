@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "engine/risk/square_matrix.hpp"
 #include "publish/latest_values.hpp"
 #include "publish/signal_history.hpp"
 
@@ -15,9 +18,16 @@ struct Kept {
   std::string run;
   SignalHistory signals;
   LatestValues latest;
+  CopyMatrix copy_matrix;  ///< may be empty
+};
+
+struct RecoveryAnswer {
+  std::string json;
+  std::optional<std::vector<double>> matrix;  ///< a second part
 };
 
 /// The reply to one request of the recovery protocol in docs/wire-protocol.md. A bad request gets an `error`.
-std::string answer_request(const Kept& kept, std::string_view request);
+/// So does one for a matrix, unless there is `room_for_matrix`.
+RecoveryAnswer answer_request(const Kept& kept, std::string_view request, bool room_for_matrix);
 
 }  // namespace tapewarp

@@ -1,5 +1,7 @@
 #include "publish/recovery_server.hpp"
 
+#include <memory>
+
 #include "core/sockets.hpp"
 
 namespace tapewarp {
@@ -9,7 +11,26 @@ namespace {
 constexpr std::int64_t max_request_bytes = std::int64_t{1} << 20;
 /// Of one client, each way. Further requests wait, and replies that it does not take are dropped.
 constexpr int max_queued_messages = 32;
+/// Of all clients. While more waits to be sent, no further matrix is made.
+constexpr std::size_t max_unsent_matrix_bytes = std::size_t{512} << 20;
 constexpr Nanos nap = 50 * millisecond;
+
+/// A part that is not copied, and that counts among the `unsent` bytes as long as ZeroMQ holds it.
+zmq::message_t counted_part(std::vector<double> values, std::atomic<std::size_t>& unsent) {
+  struct Held {
+    std::vector<double> values;
+    std::atomic<std::size_t>& unsent;
+  };
+  if (values.empty()) return {};
+  const std::size_t bytes = values.size() * sizeof(double);
+  const auto release = [](void*, void* hint) {
+    const std::unique_ptr<Held> held(static_cast<Held*>(hint));
+    held->unsent -= held->values.size() * sizeof(double);
+  };
+  unsent += bytes;
+  auto* held = new Held{std::move(values), unsent};
+  return {held->values.data(), bytes, release, held};
+}
 
 }  // namespace
 
@@ -34,11 +55,15 @@ void RecoveryServer::serve(const std::stop_token& stop) {
     }
     ++requests_;
     // All parts but the last are the envelope, whatever kind of socket asks.
-    const std::string reply = answer_request(kept_, parts.back().to_string_view());
+    RecoveryAnswer answer =
+        answer_request(kept_, parts.back().to_string_view(), unsent_matrix_bytes_ <= max_unsent_matrix_bytes);
+    parts.back() = zmq::message_t(answer.json);
+    if (answer.matrix) parts.push_back(counted_part(std::move(*answer.matrix), unsent_matrix_bytes_));
+    zmq::message_t last = std::move(parts.back());
     parts.pop_back();
     for (zmq::message_t& part : parts)
       despite_signals([&] { return socket_.send(part, zmq::send_flags::sndmore); });
-    despite_signals([&] { return socket_.send(zmq::buffer(reply), zmq::send_flags::dontwait); });
+    despite_signals([&] { return socket_.send(last, zmq::send_flags::dontwait); });
   }
 }
 

@@ -27,6 +27,7 @@ class RecoveryServer {
   void serve(const std::stop_token& stop);
 
   const Kept& kept_;
+  std::atomic<std::size_t> unsent_matrix_bytes_{0};  // outlives the context, which frees what is left
   zmq::context_t context_;
   CurveGate gate_;
   zmq::socket_t socket_;

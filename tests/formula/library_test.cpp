@@ -85,8 +85,8 @@ std::string sample_call(const Function& function, const Binding& output, bool by
 TEST_CASE("every output of every built-in function compiles in every kind of frame") {
   REQUIRE(standard_library().all().size() >= 60);
   for (const Function& function : standard_library().all()) {
-    // `forming` needs a second frame, and has its own tests.
-    if (!is_public(function) || function.name == "forming") continue;
+    // `forming` needs a second frame and risk a portfolio, and they have their own tests.
+    if (!is_public(function) || function.name == "forming" || function.category == "Portfolio risk") continue;
     const bool needs_time_frame = function.category == "Across symbols" && function.name != "of";
     for (const Binding& output : function.outputs) {
       for (const std::string& call :

@@ -1,0 +1,90 @@
+#include "formula/weights.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "feeds/decoders/csv_ticks.hpp"
+#include "formula/limits.hpp"
+#include "formula/plan.hpp"
+#include "formula/sheet_reader.hpp"
+#include "formula/source.hpp"
+
+namespace tapewarp::formula {
+namespace {
+
+struct WeightCell {
+  std::string text;
+  std::size_t line = 0;
+  bool is_percent = false;
+};
+
+std::size_t find_weight_column(const SheetReader& sheet) {
+  const std::vector<std::string>& names = sheet.names();
+  const auto is_weight = [](const std::string& name) { return name == "weight" || name == "weights"; };
+  const auto count = std::ranges::count_if(names, is_weight);
+  if (count != 1) sheet.fail(count == 0 ? "no column is named 'weight'" : "two columns are named 'weight'");
+  return std::ranges::find_if(names, is_weight) - names.begin();
+}
+
+WeightCell weight_cell(const SheetReader& sheet, std::size_t column) {
+  std::string_view text = sheet.cell(column);
+  const bool has_sign = text.ends_with('%');
+  if (has_sign) {
+    // In many languages a space comes before the sign, and often one that does not break.
+    for (const std::string_view ending : {"%", " ", "\u00a0", "\u202f"}) {
+      if (text.ends_with(ending)) text.remove_suffix(ending.size());
+    }
+  }
+  return {std::string(text), sheet.line(), has_sign || sheet.heading(column).find('%') != std::string::npos};
+}
+
+/// Moves the decimal point, so that 0.7% has the bits of 0.007.
+double from_percent(double percent) {
+  std::array<char, 400> digits{};
+  char* end = std::to_chars(digits.begin(), digits.end(), percent, std::chars_format::fixed).ptr;
+  end = std::ranges::copy(std::string_view("e-2"), end).out;
+  double share = 0;
+  std::from_chars(digits.data(), end, share);
+  return share;
+}
+
+}  // namespace
+
+std::map<std::string, double> parse_weights(std::string_view text, std::string_view name) {
+  SheetReader sheet(text, name, "symbol,weight");
+  const std::size_t column = find_weight_column(sheet);
+  NumberReader numbers;
+  std::map<std::string, WeightCell> cells;
+  while (sheet.next()) {
+    if (sheet.symbol() == market_symbol) sheet.fail("'*' is no pattern; give each symbol a row");
+    const auto [cell, is_new] = cells.emplace(sheet.symbol(), weight_cell(sheet, column));
+    if (!is_new) {
+      sheet.fail(fmt::format("{} is also on line {}; give it one row, with the whole weight",
+                             quote(sheet.symbol()), cell->second.line));
+    }
+    if (cells.size() > max_symbols) sheet.fail(fmt::format("the limit is {} rows", max_symbols));
+    numbers.preview(cell->second.text);
+  }
+
+  std::map<std::string, double> weights;
+  for (const auto& [symbol, cell] : cells) {
+    if (cell.text.empty())
+      sheet.fail(fmt::format("{} has no weight; write 0 if it is not held", quote(symbol)), cell.line);
+    try {
+      const double weight = numbers.read(cell.text);
+      if (!std::isfinite(weight)) throw Malformed("is not finite");
+      if (weight != 0) weights[symbol] = cell.is_percent ? from_percent(weight) : weight;
+    } catch (const Malformed& fault) {
+      sheet.fail(fmt::format("the weight {} of {} {}", quote(cell.text), quote(symbol), fault.what()),
+                 cell.line);
+    }
+  }
+  if (weights.empty()) throw UsageError(fmt::format("{}: no symbol has a weight other than 0", name));
+  return weights;
+}
+
+}  // namespace tapewarp::formula
