@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 #include <stdexcept>
 #include <tuple>
 #include <utility>
@@ -31,7 +33,13 @@ Plan compile(std::string_view toml) {
     return table;
   }();
   const formula::Source source("test.toml", toml);
-  return formula::lower(formula::read_definitions(source), library, source);
+  std::ostringstream contents;
+  const auto read_file = [&](const std::string& path) {
+    contents.str("");
+    contents << std::ifstream(path).rdbuf();
+    return contents.view();
+  };
+  return formula::lower(formula::read_definitions(source, read_file), library, source);
 }
 
 }  // namespace

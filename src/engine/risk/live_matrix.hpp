@@ -127,7 +127,7 @@ class LiveMatrix {
  private:
   /// For a value that several threads may store at once.
   template <class T>
-  static TAPEWARP_SHARED void store_shared(T* to, T value) {
+  TAPEWARP_SHARED static void store_shared(T* to, T value) {
 #ifdef __CUDA_ARCH__
     *to = value;
 #else
@@ -135,7 +135,7 @@ class LiveMatrix {
 #endif
   }
 
-  static TAPEWARP_SHARED double return_at(const Rows& rows, const double* returns, SymbolId symbol,
+  TAPEWARP_SHARED static double return_at(const Rows& rows, const double* returns, SymbolId symbol,
                                           std::uint32_t step) {
     const std::uint32_t segment = symbol == no_symbol ? Rows::no_segment : rows.find(symbol);
     if (segment == Rows::no_segment) return ops::undefined;

@@ -1,0 +1,350 @@
+"""The covariance matrix and portfolio risk, against NumPy and the closed forms."""
+
+import json
+import math
+import re
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+import pytest
+import zmq
+from daemon_support import STDIN, T0, Daemon, assert_replay_gives_the_live_rows, record
+from support import HEADER, PATIENCE, read_csv
+
+HALF_LIFE = 8
+FRAME = f'[frames.m1]\nevery = "1m"\n[frames.m1.covariance]\nhalf_life = {HALF_LIFE}\n'
+MEASURES = """
+[frames.m1.values]
+volatility = "portfolio_volatility('book')"
+at_risk = "value_at_risk('book')"
+shortfall = "expected_shortfall('book', 0.975)"
+"""
+
+
+def book(frame=FRAME, **keys):
+    lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    return f'{frame}[frames.m1.portfolios.book]\nweights = "weights.csv"\n{lines}{MEASURES}'
+
+
+def patchy_closes(symbols, minutes, scale=0.01):
+    """Correlated prices. Symbol i joins at minute i % 11, and each misses a fifth of its bars."""
+    random = np.random.default_rng(symbols)
+    moves = random.normal(0, scale, (minutes, symbols)) + random.normal(0, scale, (minutes, 1))
+    closes = pd.DataFrame(100 * np.exp(moves.cumsum(0)), columns=[f"S{i:02}" for i in range(symbols)])
+    is_early = np.arange(minutes)[:, None] < np.arange(symbols) % 11
+    return closes.round(4).mask(is_early | (random.random(closes.shape) < 0.2))
+
+
+def as_trades(closes):
+    """Within a minute, the symbols trade against the order of their names."""
+    rows = closes.iloc[:, ::-1].stack().dropna()
+    return "".join(f"{T0 + 60 * minute},{symbol},{price},1\n" for (minute, symbol), price in rows.items())
+
+
+def log_returns(closes):
+    return np.log(closes / closes.ffill().shift())
+
+
+def covariance_of(returns, half_life=HALF_LIFE):
+    """From the whole history at once, where the program goes step by step."""
+    returns = returns.dropna(how="all")
+    weights = 0.5 ** (np.arange(len(returns))[::-1] / half_life)
+    scaled = returns.fillna(0) / np.sqrt(weights @ returns.notna().cummax().to_numpy())
+    return scaled.mul(weights, axis=0).T @ scaled
+
+
+def replay(tapewarp, closes, weights, config):
+    tapewarp.write("weights.csv", weights.rename("weight").to_csv(index_label="symbol"))
+    files = tapewarp.files(tapewarp.write("in.csv", HEADER + as_trades(closes)), config=config)
+    return read_csv(files["m1.csv"]), files
+
+
+def long_and_short(symbols):
+    return pd.Series(np.resize([0.5, 0.25, -0.375], len(symbols)), symbols)
+
+
+def uniforms(seed, scenario, stream, blocks):
+    """NumPy's Philox moves its counter on before it draws."""
+    counter = ((stream << 128 | scenario << 64) - 1) % (1 << 256)
+    words = np.random.Philox(key=seed, counter=counter).random_raw(4 * blocks)
+    return ((words >> 12) + 0.5) / 2**52
+
+
+def normals(uniform):
+    radius, angle = np.sqrt(-2 * np.log(uniform[::2])), 2 * np.pi * uniform[1::2]
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle)]).ravel()
+
+
+def chi_square(seed, scenario, degrees):
+    shape = degrees / 2 - 1 / 3
+    for uniform in uniforms(seed, scenario, 1, 20).reshape(-1, 4):
+        normal = normals(uniform)[0]
+        cube = (1 + normal / math.sqrt(9 * shape)) ** 3
+        if cube > 0 and math.log(uniform[2]) < normal**2 / 2 + shape * (1 - cube + math.log(cube)):
+            return 2 * shape * cube
+    raise AssertionError
+
+
+def draws_of(seed, scenarios, assets, degrees):
+    draws = np.array([normals(uniforms(seed, i, 0, assets))[:assets] for i in range(scenarios)])
+    if degrees:
+        draws *= np.sqrt([[(degrees - 2) / chi_square(seed, i, degrees)] for i in range(scenarios)])
+    return draws.astype(np.float32)
+
+
+@pytest.mark.parametrize("keys", [{}, {"student_t": 4.5}])
+def test_every_step_equals_numpy_on_the_same_draws(tapewarp, keys):
+    closes = patchy_closes(42, 45)
+    weights = long_and_short(closes.columns[2:39])
+    rows, _ = replay(tapewarp, closes, weights, book(scenarios=1000, seed=11, horizon=30, **keys))
+    assert set(rows.symbol) == {"*"}
+
+    returns = log_returns(closes)
+    is_warm = (returns[weights.index].notna().cumsum() >= HALF_LIFE).all(axis=1)
+    # Before minute 37 there are fewer steps than assets, so the matrix is singular.
+    assert 10 < is_warm.idxmax() < 30
+    assert (rows.iloc[:, 2:].notna().to_numpy() == is_warm.to_numpy()[:, None]).all()
+    draws = draws_of(11, 1000, len(weights), keys.get("student_t"))
+    for minute in closes.index[is_warm]:
+        matrix = 30 * covariance_of(returns.loc[:minute]).loc[weights.index, weights.index].to_numpy()
+        factor = np.linalg.cholesky(matrix + np.diag(1e-10 * matrix.diagonal()))
+        losses = np.sort(-np.expm1(draws @ factor.T) @ weights.to_numpy())
+        assert rows.volatility[minute] == pytest.approx(math.sqrt(weights @ matrix @ weights), rel=1e-12)
+        assert rows.at_risk[minute] == pytest.approx(losses[-10], rel=1e-7)
+        assert rows.shortfall[minute] == pytest.approx(losses[-25:].mean(), rel=1e-7)
+
+
+def normal_tail(level):
+    """The quantile, the density there, and the mean and mean square beyond it, at a variance of 1."""
+    quantile = NormalDist().inv_cdf(level)
+    density = NormalDist().pdf(quantile)
+    mean = density / (1 - level)
+    return quantile, density, mean, 1 + quantile * mean
+
+
+def student_tail(level):
+    """The same for 6 degrees of freedom, whose quantiles are from the usual table."""
+    quantile = {0.975: 2.446912, 0.99: 3.142668}[level]
+    density = 15 / (16 * math.sqrt(6)) * (1 + quantile**2 / 6) ** -3.5
+    mean = density / (1 - level) * (6 + quantile**2) / 5
+    unit = math.sqrt(4 / 6)
+    return quantile * unit, density / unit, mean * unit, (6 + 5 * quantile * mean) / 4 * unit**2
+
+
+@pytest.mark.parametrize(("keys", "tail"), [({}, normal_tail), ({"student_t": 6}, student_tail)])
+def test_linear_revaluation_agrees_with_the_closed_forms(tapewarp, keys, tail):
+    scenarios = 400_000
+    closes = patchy_closes(20, 16)
+    frame = FRAME + "min_steps = 2\n"
+    config = book(frame, scenarios=scenarios, revalue="linear", **keys)
+    last = replay(tapewarp, closes, long_and_short(closes.columns), config)[0].iloc[-1]
+
+    quantile, density, _, _ = tail(0.99)
+    error = math.sqrt(0.99 * 0.01 / scenarios) / density
+    assert last.at_risk / last.volatility == pytest.approx(quantile, abs=3.5 * error)
+    quantile, _, mean, square = tail(0.975)
+    error = math.sqrt((square - mean**2 + 0.975 * (mean - quantile) ** 2) / (0.025 * scenarios))
+    assert last.shortfall / last.volatility == pytest.approx(mean, abs=3.5 * error)
+
+
+@pytest.mark.parametrize("weight", [1e6, -1e6])
+def test_one_asset_loses_what_the_lognormal_does(tapewarp, weight):
+    config = book(scenarios=200_000, horizon=1000)
+    last = replay(tapewarp, patchy_closes(1, 20), pd.Series({"S00": weight}), config)[0].iloc[-1]
+    move = -np.sign(weight) * NormalDist().inv_cdf(0.99) * last.volatility / abs(weight)
+    assert abs(move) > 0.5
+    assert last.at_risk == pytest.approx(-weight * math.expm1(move), rel=0.02)
+
+
+def test_a_perfect_hedge_and_a_flat_price_have_no_risk(tapewarp):
+    moving = patchy_closes(1, 30).S00
+    closes = pd.DataFrame({"A": 5.0, "B": moving, "C": moving * 2})
+    rows, _ = replay(tapewarp, closes, pd.Series({"A": 3, "B": 1, "C": -1}), book())
+    assert rows.volatility.iloc[-1] < 1e-9
+    assert 0 <= rows.at_risk.iloc[-1] < 1e-4 * log_returns(closes).B.std()
+
+
+def test_signals_and_other_frames_read_the_risk(tapewarp):
+    closes = patchy_closes(5, 60)
+    config = book() + (
+        '[frames.m1.signals]\nrisky = { when = "at_risk > delay(at_risk)", on = "every" }\n'
+        '[frames.tick]\nevery = "trade"\nvalues.size_limit = "size / m1.at_risk"\n'
+    )
+    rows, files = replay(tapewarp, closes, long_and_short(closes.columns), config)
+    signals = read_csv(files["signals.csv"])
+    assert set(signals.symbol) == {"*"}
+    assert list(signals.time) == list(rows.time[rows.at_risk.diff() > 0])
+    assert read_csv(files["tick.csv"]).size_limit.iloc[-1] == pytest.approx(1 / rows.at_risk.iloc[-2])
+
+
+def test_real_trades_give_numpys_volatility(tapewarp, real_day):
+    trades = tapewarp("ticks", real_day).table().query("kind == 'trade'")
+    minutes = pd.to_datetime(trades.time).dt.floor("min")
+    closes = trades.groupby([minutes, "symbol"]).price.last().unstack()
+    weights = long_and_short(closes.columns)
+    tapewarp.write("weights.csv", weights.rename("weight").to_csv())
+    rows = read_csv(tapewarp.files(real_day, config=book(scenarios=100))["m1.csv"])
+    matrix = covariance_of(log_returns(closes))
+    assert rows.volatility.iloc[-1] == pytest.approx(math.sqrt(weights @ matrix @ weights), rel=1e-9)
+
+
+class Live:
+    """A recording daemon, and a stock socket on its recovery endpoint."""
+
+    def __init__(self, tapewarp, context, endpoint, config):
+        self.head = f'{STDIN}{record()}[publish]\nendpoint = "{endpoint}"\nrecovery = "{endpoint}2"\n'
+        self.daemon = Daemon(tapewarp, self.head + config)
+        self.socket = context.socket(zmq.REQ)
+        self.socket.rcvtimeo = PATIENCE * 1000
+        self.socket.connect(endpoint + "2")
+
+    def ask(self, request="covariance", **fields):
+        self.socket.send_json({"request": request, **fields})
+        head, *values = self.socket.recv_multipart()
+        reply = json.loads(head)
+        if values:
+            symbols = reply["symbols"]
+            square = np.frombuffer(values[0], "<f8").reshape(len(symbols), len(symbols))
+            reply["matrix"] = pd.DataFrame(square, symbols, symbols)
+        return reply
+
+    def play(self, closes):
+        """A trade in the next minute, of a symbol that never has a return, closes the last bars."""
+        end = T0 + 60 * (closes.index[-1] + 1)
+        self.daemon.send(as_trades(closes) + f"{end + 1},LAST{end},1,1\n")
+        time = pd.Timestamp(end, unit="s").strftime("%Y-%m-%dT%H:%M:%S.000000000Z")
+        self.daemon.wait_for(lambda: self.ask()["time"] == time, "the last step")
+
+
+def assert_same_matrix(actual, expected):
+    pd.testing.assert_frame_equal(actual, expected, rtol=1e-11, atol=1e-18, check_column_type=False)
+
+
+def test_the_recovery_socket_gives_numpys_matrix(tapewarp, context, endpoint):
+    closes = patchy_closes(60, 30)
+    closes.loc[:25, "S07"] = np.nan
+    live = Live(tapewarp, context, endpoint, FRAME)
+    assert live.ask()["symbols"] == []
+    live.play(closes)
+
+    expected = covariance_of(log_returns(closes)).drop(index="S07", columns="S07")
+    matrix = live.ask(frame="m1")["matrix"]
+    assert_same_matrix(matrix, expected)
+    assert (matrix == matrix.T).all(axis=None)
+    assert np.linalg.eigvalsh(matrix)[0] > -1e-14 * matrix.max(axis=None)
+    deviations = np.sqrt(np.diag(expected))
+    assert_same_matrix(live.ask("correlation")["matrix"], expected / np.outer(deviations, deviations))
+    some = ["S31", "S02"]
+    assert_same_matrix(live.ask(symbols=some)["matrix"], expected.loc[some, some])
+
+    for fields, error in [
+        ({"frame": "m2"}, "no frame 'm2' has a matrix"),
+        ({"symbols": ["S100"]}, "'S100' is not in the matrix"),
+        ({"symbols": ["S07"]}, "of the 8 returns that min_steps asks for"),
+        ({"symbols": ["S01", "S01"]}, "'S01' is asked for twice"),
+        ({"symbols": "S01"}, "'symbols' must be a list of strings"),
+    ]:
+        assert error in live.ask(**fields)["error"]
+
+
+def test_the_matrix_outlasts_a_restart_a_kill_and_new_weights(tapewarp, context, endpoint):
+    closes = patchy_closes(12, 80)
+    tapewarp.write("weights.csv", "symbol,weight\nS03,1\nS10,-2\n")
+    config = book(scenarios=200)
+    for part, end in [(closes[:25], Daemon.stop), (closes[25:50], Daemon.kill)]:
+        live = Live(tapewarp, context, endpoint, config)
+        live.play(part)
+        end(live.daemon)
+    live = Live(tapewarp, context, endpoint, config)
+    tapewarp.write("weights.csv", "symbol,weight\nS05,3\n")
+    live.daemon.reload(live.head + config, "every frame keeps its state")
+    live.play(closes[50:])
+    expected = covariance_of(log_returns(closes))
+    assert_same_matrix(live.ask()["matrix"], expected)
+
+    # Other formulas start the frame cold, but not its matrix. Another half-life does.
+    before = live.ask()["matrix"]
+    live.daemon.reload(live.head + config + 'twice = "2 * at_risk"\n')
+    assert live.ask()["matrix"].equals(before)
+    live.daemon.reload(live.head + config.replace(f"half_life = {HALF_LIFE}", "half_life = 9"))
+    assert live.ask()["symbols"] == []
+    live.daemon.stop()
+    volatility = read_csv(tapewarp.folder / "out/m1.csv").volatility
+    assert volatility.iloc[-1] == pytest.approx(3 * math.sqrt(expected.S05.S05), rel=1e-12)
+    assert_replay_gives_the_live_rows(tapewarp, config)
+
+
+def test_a_full_matrix_keeps_the_held_and_the_earliest_symbols(tapewarp, context, endpoint):
+    tapewarp.write("weights.csv", "symbol,weight\nZ,1\n")
+    closes = patchy_closes(1, 20).S00.dropna().reset_index(drop=True)
+    closes = pd.DataFrame({"A": closes[1:], "B": closes, "C": closes, "D": closes, "Z": closes[2:]})
+    live = Live(tapewarp, context, endpoint, book(FRAME + "max_symbols = 3\n"))
+    live.play(closes)
+    assert live.ask()["symbols"] == ["B", "C", "Z"]
+    assert live.daemon.log.count("the covariance matrix is full, so D and later symbols are left out") == 1
+
+
+def test_returns_can_be_any_formula(tapewarp):
+    closes = patchy_closes(4, 40)
+    frame = FRAME + 'returns = "abs(returns(close)) < 0.02 ? returns(close) : undefined"\n'
+    weights = long_and_short(closes.columns)
+    rows, _ = replay(tapewarp, closes, weights, book(frame))
+    returns = np.expm1(log_returns(closes))
+    matrix = covariance_of(returns.where(returns.abs() < 0.02))
+    assert rows.volatility.iloc[-1] == pytest.approx(math.sqrt(weights @ matrix @ weights), rel=1e-11)
+
+
+CLEAN_WEIGHTS = "symbol,weight\nS00,0.007\nS01,-0.255\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeffMy book\r\n\r\nTicker;Name;Price;Weight\r\nS01;b;2,5;-0,255\r\n;;;\r\nS00;a;n/a;0,007\r\n",
+        "symbol\tweight\nS00\t0.7%\nS01\t-25.5 %\nGONE\t0\n",
+        "Weight (%),Symbol\n0.7,S00\n-25.5,S01\n",
+    ],
+)
+def test_weights_are_read_as_people_save_them(tapewarp, saved):
+    ticks = tapewarp.write("in.csv", HEADER + as_trades(patchy_closes(2, 20)))
+    tapewarp.write("weights.csv", CLEAN_WEIGHTS)
+    expected = tapewarp.files(ticks, config=book(scenarios=100))
+    assert read_csv(expected["m1.csv"]).at_risk.iloc[-1] > 0
+    tapewarp.write("weights.csv", saved)
+    assert tapewarp.files(ticks, config=book(scenarios=100)) == expected
+
+
+LISTED = FRAME.replace("[frames.m1.cov", 'symbols = ["S00", "S10"]\n[frames.m1.cov')
+
+
+@pytest.mark.parametrize(
+    ("config", "weights", "message"),
+    [
+        (book(LISTED), CLEAN_WEIGHTS, "weights.csv: 'S01' is not among the 'symbols' of the frame 'm1'"),
+        (book(), "symbol,weight\nA,1\nB,2\nA,1\n", "line 4: 'A' is also on line 2"),
+        (book(), "symbol,weight\nA,1\nB,\n", "line 3: 'B' has no weight"),
+        (book(), "symbol,weight\nA,half\n", "line 2: the weight 'half' of 'A' is not a number"),
+        (book(), "symbol,weight\nA,inf\n", "is not finite"),
+        (book(), "symbol,shares\nA,1\n", "no column is named 'weight'"),
+        (book(), "symbol,weight\nA,0\n", "no symbol has a weight"),
+        (book(), "A,1\n", "found no header such as symbol,weight"),
+        (book(senarios=5), CLEAN_WEIGHTS, "did you mean 'scenarios'?"),
+        (book(scenarios=10**8), CLEAN_WEIGHTS, "'scenarios' must be a whole number from 100 to 10000000"),
+        (book(seed=1.5), CLEAN_WEIGHTS, "'seed' must be a whole number"),
+        (book(student_t=2), CLEAN_WEIGHTS, "above 2"),
+        (book(FRAME + "max_symbols = 1\n"), CLEAN_WEIGHTS, "the portfolios hold 2 symbols"),
+        (book(scenarios=100).replace("0.975", "0.999"), CLEAN_WEIGHTS, "none of 100 scenarios is beyond"),
+        (book().replace("0.975", "99"), CLEAN_WEIGHTS, "'level' of expected_shortfall"),
+        (book().replace("risk('book'", "risk('boook'"), CLEAN_WEIGHTS, "no portfolio 'boook'; did you mean"),
+        (book('[frames.m1]\nevery = "1m"\n'), CLEAN_WEIGHTS, "needs [frames.m1.covariance]"),
+        (book(FRAME + 'returns = "at_risk"\n'), CLEAN_WEIGHTS, "depends on itself"),
+        (book(FRAME + 'returns = "prev(at_risk, 1)"\n'), CLEAN_WEIGHTS, "a loop must stay within one symbol"),
+        (FRAME.replace('"1m"', '"trade"'), "", "needs a time frame"),
+        (FRAME.replace("= 8", "= 0.94"), "", "a decay of 0.94 is a half-life of 11.2"),
+    ],
+    ids=lambda text: re.sub(r"\W+", "_", text[-20:]),
+)
+def test_a_fault_is_refused_by_name(tapewarp, config, weights, message):
+    tapewarp.write("weights.csv", weights)
+    assert message in tapewarp("check", "-c", tapewarp.write("c.toml", config), status=2).stderr

@@ -1,0 +1,1 @@
+tapewarp_test(risk SOURCES risk_test.cpp LINKS tapewarp_harness)
