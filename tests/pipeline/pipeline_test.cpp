@@ -65,7 +65,8 @@ struct Rig {
   Rig(BackendChoice backend, Market input, const std::string& toml = formulas, std::size_t batch = 64)
       : market(std::move(input)),
         config(parse_config(toml, "test.toml")),
-        pipeline(config.plan, symbols, {backend, batch, 3, market.grace}) {
+        pipeline(config.plan, symbols,
+                 {.backend = backend, .batch_ticks = batch, .threads = 3, .grace = market.grace}) {
     source.stop = &stop;
   }
 
