@@ -1,7 +1,7 @@
 tapewarp_library(feeds
   SOURCES
     transports/buffered_source.cpp transports/codecs.cpp transports/file.cpp transports/filter.cpp
-    transports/zip.cpp
+    transports/archive.cpp
     decoders/csv_header.cpp decoders/csv_layout.cpp decoders/csv_rows.cpp decoders/csv_source.cpp
     decoders/date_text.cpp
     decoders/itch_decoder.cpp decoders/itch_source.cpp decoders/number_text.cpp decoders/order_table.cpp
@@ -16,4 +16,11 @@ target_link_libraries(tapewarp_feeds PRIVATE
 
 file(GLOB families CONFIGURE_DEPENDS decoders/*/*.cpp)
 target_sources(tapewarp_feeds PRIVATE ${families})
-target_link_libraries(tapewarp_feeds PRIVATE PkgConfig::xxhash simdjson::simdjson)
+target_link_libraries(tapewarp_feeds PRIVATE PkgConfig::xxhash simdjson::simdjson tomlplusplus::tomlplusplus)
+
+# The table of CSV dialects goes into the program as a string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS decoders/dialects/built_in.toml)
+file(READ decoders/dialects/built_in.toml dialects)
+file(CONFIGURE OUTPUT built_in_dialects.inc CONTENT "R\"toml(@dialects@)toml\"\n" @ONLY)
+set_source_files_properties(decoders/dialects/dialect.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

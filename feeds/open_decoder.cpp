@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "feeds/decoders/ascii.hpp"
@@ -10,10 +11,15 @@
 #include "feeds/decoders/csv_layout.hpp"
 #include "feeds/decoders/csv_source.hpp"
 #include "feeds/decoders/dbn/dbn_source.hpp"
+#include "feeds/decoders/dialects/dialect.hpp"
+#include "feeds/decoders/dialects/file_names.hpp"
+#include "feeds/decoders/dialects/running_values.hpp"
 #include "feeds/decoders/frames/frame_source.hpp"
 #include "feeds/decoders/itch_source.hpp"
+#include "feeds/decoders/number_text.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "feeds/decoders/time_text.hpp"
+#include "feeds/transports/archive.hpp"
 #include "feeds/transports/codecs.hpp"
 
 namespace tapewarp {
@@ -25,7 +31,7 @@ using namespace std::string_view_literals;
 constexpr std::size_t magic_bytes = 12;
 
 constexpr std::string_view read_formats =
-    "the formats are tick CSV, ITCH 5.0, DBN, pcap, WebSocket frames and tape";
+    "the formats are CSV, ITCH 5.0, DBN, pcap, WebSocket frames and tape";
 
 struct UnreadFormat {
   std::string_view magic;
@@ -33,7 +39,7 @@ struct UnreadFormat {
   std::size_t offset = 0;
 };
 
-constexpr std::array<UnreadFormat, 12> unread_formats{{
+constexpr std::array<UnreadFormat, 10> unread_formats{{
     {"DBZ", "Databento DBZ", 8},
     {"PAR1", "Parquet"},
     {"ARROW1", "Arrow (Feather)"},
@@ -43,13 +49,25 @@ constexpr std::array<UnreadFormat, 12> unread_formats{{
     {"7z\xbc\xaf", "7z"},
     {"Rar!", "RAR"},
     {"\x04\x22\x4d\x18", "LZ4"},
-    {"ustar\0"sv, "tar", 257},
-    {"ustar  \0"sv, "tar", 257},
     {"\0\5T"sv, "ITCH 4"},
 }};
 
 bool is_format(const ReadOptions& options, std::string_view name) {
   return ascii::equal_ignoring_case(options.format, name);
+}
+
+bool is_dialect(const ReadOptions& options) {
+  return std::ranges::any_of(dialects_of(options).layouts,
+                             [&](const Dialect& layout) { return is_format(options, layout.name); });
+}
+
+/// Some vendors have both frames and CSV under their name. Every frame holds a brace.
+bool is_frames(ByteSource& bytes, const ReadOptions& options) {
+  if (options.format.empty()) return looks_like_frames(bytes);
+  if (std::ranges::none_of(frame_formats(), [&](auto name) { return is_format(options, name); }))
+    return false;
+  return !is_dialect(options) || looks_like_frames(bytes) ||
+         bytes.peek(1).substr(0, 4096).find("{\"") != std::string_view::npos;
 }
 
 void refuse_unread_format(std::string_view head, const std::string& name) {
@@ -76,6 +94,9 @@ void refuse_if_not_text(std::string_view head, const std::string& name) {
 void check_format_name(const ReadOptions& options) {
   std::vector<std::string_view> names = frame_formats();
   names.insert(names.begin(), {"csv", "itch", "dbn", "pcap", "pcapng", "tape"});
+  for (const Dialect& layout : dialects_of(options).layouts) {
+    if (std::ranges::count(names, layout.name) == 0) names.emplace_back(layout.name);
+  }
   std::string list;
   for (const std::string_view name : names) {
     if (is_format(options, name)) return;
@@ -93,15 +114,25 @@ void check_read_options(const ReadOptions& options) {
     throw UsageError(fmt::format("--symbol: {}", fault));
   }
   if (!options.encoding.empty()) make_transcoder(options.encoding);
-  parse_columns_option(options.columns);
+  parse_columns_option(options.columns, options.extra_columns);
+  try {
+    check_name_pattern(options.file_name);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("--file-name: {}", error.what()));
+  }
+  [[maybe_unused]] const NumberReader checks_mark(options.decimal_mark);
   [[maybe_unused]] const TimeReader checks_date_and_zone(options);
 }
 
 Decoder open_decoder(std::unique_ptr<ByteSource> bytes, const ReadOptions& options, SymbolTable& symbols,
-                     ReadContext& context) {
+                     ReadContext& context, TableSetting setting) {
   check_read_options(options);
   if (is_format(options, "tape")) throw Error(fmt::format("{}: this is not a tape", bytes->name()));
   const std::string_view head = bytes->peek(magic_bytes);
+  if (is_tar(head)) {
+    throw Error(
+        fmt::format("{}: this is a tar archive, which is read only from a file, not a pipe", bytes->name()));
+  }
   if (options.format.empty()) refuse_unread_format(head, bytes->name());
   if (options.format.empty() ? looks_like_dbn(head) : is_format(options, "dbn")) {
     return {open_dbn(std::move(bytes), options, symbols, context), false};
@@ -118,10 +149,13 @@ Decoder open_decoder(std::unique_ptr<ByteSource> bytes, const ReadOptions& optio
   } else {
     bytes = filter(std::move(bytes), make_transcoder(options.encoding), context);
   }
-  if (options.format.empty() ? looks_like_frames(*bytes) : !is_format(options, "csv")) {
+  if (is_frames(*bytes, options)) {
     return {open_frames(std::move(bytes), options, symbols, context), false};
   }
-  return {open_csv(std::move(bytes), options, symbols, context), true};
+  const bool will_be_sorted = setting.will_be_sorted;
+  Decoder table = open_csv(std::move(bytes), std::move(setting), options, symbols, context);
+  if (!table.has_running_values || will_be_sorted) return table;
+  return {resolve_running_values(std::move(table.source)), true};
 }
 
 }  // namespace tapewarp

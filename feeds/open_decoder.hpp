@@ -4,17 +4,10 @@
 
 #include "core/symbol_table.hpp"
 #include "core/tick_source.hpp"
-#include "feeds/byte_source.hpp"
+#include "feeds/decoder.hpp"
 #include "feeds/read_options.hpp"
 
 namespace tapewarp {
-
-struct Decoder {
-  /// Gives ticks in the order of the file.
-  std::unique_ptr<TickSource> source;
-  /// Whether the format is a table, whose rows may come in any order of time.
-  bool is_table = false;
-};
 
 /// Throws UsageError for an option whose value is wrong whatever the input.
 void check_read_options(const ReadOptions& options);
@@ -22,6 +15,6 @@ void check_read_options(const ReadOptions& options);
 /// Chooses the decoder by `options.format`, or else by content. Tapes are the caller's to recognise.
 /// `symbols` and `context` must outlive the result. Throws UsageError for a bad option, else Error.
 Decoder open_decoder(std::unique_ptr<ByteSource> bytes, const ReadOptions& options, SymbolTable& symbols,
-                     ReadContext& context);
+                     ReadContext& context, TableSetting setting = {});
 
 }  // namespace tapewarp

@@ -6,11 +6,12 @@
 #include <cmath>
 
 #include "core/thread_pool.hpp"
+#include "feeds/decoders/dialects/running_values.hpp"
 #include "feeds/open_decoder.hpp"
-#include "feeds/transports/file.hpp"
 #include "replay/clock_rules.hpp"
-#include "replay/deferred_table.hpp"
+#include "replay/deferred_source.hpp"
 #include "replay/filter.hpp"
+#include "replay/input_files.hpp"
 #include "replay/join.hpp"
 #include "replay/jump_guard.hpp"
 #include "replay/merge.hpp"
@@ -26,24 +27,23 @@ namespace {
 /// Past this, memory is the limit and more threads only take cores from the back end.
 constexpr unsigned max_tape_threads = 16;
 constexpr std::size_t min_chunk_ticks = std::size_t{1} << 14;
-/// Each holds a descriptor and buffers, and a market may come as a file for each symbol and day.
-constexpr std::size_t max_open_tables = 16;
+/// Each input holds a descriptor and buffers, and a market may come as a file for each symbol and day.
+constexpr std::size_t max_opened_at_once = 16;
+constexpr std::size_t max_read_at_once = 32;
 
 struct Input {
   std::string name;
   std::unique_ptr<TickSource> source;
   bool is_table = false;
+  bool has_running_values = false;
   bool may_wait = false;
   std::uint64_t work = 0;
-  TapeHeader tape;  ///< for what is no tape: run 0, and a stream's rules
+  std::optional<Nanos> earliest;  ///< of a stream that is opened later
+  TapeHeader tape;                ///< for what is no tape: run 0, and a stream's rules
 };
 
 /// Inputs that are read one after another: the parts of a run, or tables that are sorted as one.
 using Group = std::vector<Input>;
-
-bool is_stdin(const std::string& path) {
-  return path == "-" || path == "/dev/stdin";
-}
 
 void check(const std::vector<std::string>& paths, const InputOptions& options) {
   if (paths.empty()) throw UsageError("no input was named; `-` is stdin");
@@ -61,72 +61,84 @@ void check(const std::vector<std::string>& paths, const InputOptions& options) {
   if (options.read.format != "tape") check_read_options(options.read);
 }
 
+/// Opens files as sources. Sources that are opened later share it.
 class Opener {
  public:
   Opener(const InputOptions& options, SymbolTable& symbols, ReadContext& context)
-      : options_(options), symbols_(symbols), context_(context) {}
+      : read_(options.read), threads_(options.threads), symbols_(symbols), context_(context) {}
 
-  Input open(const std::string& path) {
-    std::unique_ptr<PlainFile> file = PlainFile::open(path);
-    Input input{.name = path, .may_wait = !file};
-    if (file && is_tape(file->peek(tape_magic.size()))) {
-      const unsigned threads = options_.threads != 0 ? options_.threads : available_cores();
-      if (!pool_) pool_ = std::make_shared<ThreadPool>(std::min(threads, max_tape_threads));
-      open_tape(std::move(file), input);
-      return input;
-    }
-    file.reset();
-    const bool can_reopen = !input.may_wait && !is_stdin(path);
-    if (can_reopen && open_tables_ >= max_open_tables && defer_table(path, input)) return input;
+  Input open(const InputFile& file) { return open(file, symbols_, context_); }
 
-    const std::uint64_t work_before = context_.counts.work_total;
-    std::unique_ptr<ByteSource> bytes = open_file(path, context_);
-    input.name = bytes->name();
-    input.work = context_.counts.work_total - work_before;
-    if (options_.read.format == "tape" || is_tape(bytes->peek(tape_magic.size()))) {
-      open_tape(std::move(bytes), input);
-    } else {
-      Decoder decoder = open_decoder(std::move(bytes), options_.read, symbols_, context_);
-      input.source = std::move(decoder.source);
-      input.is_table = decoder.is_table && !is_stdin(path);
-      open_tables_ += input.is_table ? 1 : 0;
-    }
+  /// Checks the start of the file, and leaves its warnings and counts for when it is read.
+  static Input open_later(const std::shared_ptr<Opener>& self, const InputFile& file) {
+    ReadContext trial;
+    SymbolTable trial_symbols;
+    Input input = self->open(file, trial_symbols, trial);
+    if (!input.is_table) input.earliest = earliest_at_start(*input.source);
+    const std::uint64_t work = trial.counts.work_total;
+    self->context_.counts.work_total += work;
+    input.source = defer(input.source->clock_rules(), [self, file, work] {
+      self->context_.counts.work_total -= work;  // opening adds it again
+      return self->open(file).source;
+    });
     return input;
   }
 
  private:
-  /// Checks the start of a regular file, with its warnings and counts left for when it is read.
-  bool defer_table(const std::string& path, Input& input) {
-    ReadContext trial;
-    std::unique_ptr<ByteSource> bytes = open_file(path, trial);
-    if (is_tape(bytes->peek(tape_magic.size()))) return false;
-    if (!open_decoder(std::move(bytes), options_.read, symbols_, trial).is_table) return false;
-    input.is_table = true;
-    input.work = trial.counts.work_total;
-    input.source = std::make_unique<DeferredTable>(path, options_.read, input.work, symbols_, context_);
-    return true;
+  static Nanos earliest_at_start(TickSource& source) {
+    const TickBuffer buffer(1024);
+    const Nanos* times = buffer.span().time;
+    const std::size_t count = source.read(buffer.span());
+    return count == 0 ? min_time : *std::min_element(times, times + count);
+  }
+
+  Input open(const InputFile& file, SymbolTable& symbols, ReadContext& context) {
+    std::unique_ptr<PlainFile> plain = file.is_unpacked() ? nullptr : PlainFile::open(file.name);
+    Input input{.name = file.name, .may_wait = !file.can_reopen};
+    if (plain && is_tape(plain->peek(tape_magic.size()))) {
+      const unsigned threads = threads_ != 0 ? threads_ : available_cores();
+      if (!pool_) pool_ = std::make_shared<ThreadPool>(std::min(threads, max_tape_threads));
+      open_tape(std::move(plain), input, symbols, context);
+      return input;
+    }
+    plain.reset();
+
+    const std::uint64_t work_before = context.counts.work_total;
+    std::unique_ptr<ByteSource> bytes = file.open(context);
+    TableSetting setting{!is_stdin(file.name), file.inner_path,
+                         file.beside ? file.beside->open(context) : nullptr};
+    input.name = bytes->name();
+    input.work = context.counts.work_total - work_before;
+    if (read_.format == "tape" || is_tape(bytes->peek(tape_magic.size()))) {
+      open_tape(std::move(bytes), input, symbols, context);
+    } else {
+      Decoder decoder = open_decoder(std::move(bytes), read_, symbols, context, std::move(setting));
+      input.source = std::move(decoder.source);
+      input.is_table = decoder.is_table && !is_stdin(file.name);
+      input.has_running_values = decoder.has_running_values;
+    }
+    return input;
   }
 
   template <class Bytes>
-  void open_tape(std::unique_ptr<Bytes> bytes, Input& input) {
+  void open_tape(std::unique_ptr<Bytes> bytes, Input& input, SymbolTable& symbols, ReadContext& context) {
     auto reader = std::make_unique<TapeReader>(
-        std::move(bytes), TapeReadOptions{.skip_bad = options_.read.skip_bad, .pool = pool_}, symbols_,
-        context_);
+        std::move(bytes), TapeReadOptions{.skip_bad = read_.skip_bad, .pool = pool_}, symbols, context);
     input.tape = reader->header();
     input.source = std::move(reader);
   }
 
-  const InputOptions& options_;
+  ReadOptions read_;
+  unsigned threads_;
   SymbolTable& symbols_;
   ReadContext& context_;
   std::shared_ptr<ThreadPool> pool_;
-  std::size_t open_tables_ = 0;
 };
 
 /// Sorting neighbouring tables as one gives what merging them would, in one buffer and one temporary file.
 void add_to_group(std::vector<Group>& groups, Input input) {
-  auto group = std::ranges::find_if(
-      groups, [&](const Group& other) { return input.tape.run != 0 && other[0].tape.run == input.tape.run; });
+  const auto is_same_run = [&](const Group& other) { return other[0].tape.run == input.tape.run; };
+  auto group = input.tape.run != 0 ? std::ranges::find_if(groups, is_same_run) : groups.end();
   if (input.is_table && !groups.empty() && groups.back()[0].is_table) group = groups.end() - 1;
   (group != groups.end() ? *group : groups.emplace_back()).push_back(std::move(input));
 }
@@ -148,29 +160,32 @@ void order_parts(Group& parts, const ReadContext& context) {
   }
 }
 
-MergeInput assemble(Group group, const std::shared_ptr<TickFilter>& filter, SortLimits limits,
-                    const InputOptions& options, ReadContext& context) {
-  if (group[0].tape.run != 0) order_parts(group, context);
+ClockRules rules_of(const Group& group, const ClockRules& chosen) {
+  if (group[0].is_table) return ClockRules::table();
+  std::vector<ClockRules> rules;
+  for (const Input& input : group) rules.push_back(with_choices(input.tape.rules, chosen));
+  return largest_rules(rules);
+}
+
+std::unique_ptr<TickSource> assemble(Group& group, ClockRules rules,
+                                     const std::shared_ptr<TickFilter>& filter, SortLimits limits,
+                                     bool reject_jumps, ReadContext& context) {
   std::vector<std::unique_ptr<TickSource>> parts;
-  std::vector<ClockRules> part_rules;
   std::uint64_t work = 0;
-  bool may_wait = false;
   for (Input& input : group) {
-    part_rules.push_back(with_choices(input.tape.rules, options.chosen));
     parts.push_back(std::move(input.source));
     work += input.work;
-    may_wait = may_wait || input.may_wait;
   }
-
-  const ClockRules rules = largest_rules(part_rules);
   std::unique_ptr<TickSource> source = join(std::move(parts), rules, context);
+  // A selection must not hide the rows that later ones build on.
+  const bool resolves = std::ranges::any_of(group, &Input::has_running_values);
+  if (resolves) source = resolve_running_values(sort_table(std::move(source), work, context, limits));
   if (filter) source = filter_ticks(std::move(source), filter, context);
-  if (group[0].is_table) return {sort_table(std::move(source), work, context, limits)};
-  if (options.reject_jumps && rules.max_jump != never) {
-    source = guard_jumps(std::move(source), rules.grace.value_or(default_grace),
-                         rules.max_jump.value_or(default_max_jump), group[0].name, context);
-  }
-  return {std::move(source), may_wait};
+  if (group[0].is_table)
+    return resolves ? std::move(source) : sort_table(std::move(source), work, context, limits);
+  if (!reject_jumps || rules.max_jump == never) return source;
+  return guard_jumps(std::move(source), rules.grace.value_or(default_grace),
+                     rules.max_jump.value_or(default_max_jump), group[0].name, context);
 }
 
 }  // namespace
@@ -185,9 +200,14 @@ std::unique_ptr<TickSource> open_inputs(const std::vector<std::string>& paths, c
     filter = std::make_shared<TickFilter>(options.from, options.to, options.symbols, symbols);
   }
 
-  Opener opener(options, filter ? filter->input_symbols() : symbols, context);
+  const std::vector<InputFile> files = list_input_files(paths, options.read, context);
+  const bool are_many = files.size() > max_opened_at_once;
+  const auto opener = std::make_shared<Opener>(options, filter ? filter->input_symbols() : symbols, context);
   std::vector<Group> groups;
-  for (const std::string& path : paths) add_to_group(groups, opener.open(path));
+  for (const InputFile& file : files) {
+    if (context.stop && !groups.empty()) break;
+    add_to_group(groups, are_many && file.can_reopen ? Opener::open_later(opener, file) : opener->open(file));
+  }
 
   // Tables that are sorted apart share the memory of one.
   const std::size_t sorts =
@@ -197,7 +217,18 @@ std::unique_ptr<TickSource> open_inputs(const std::vector<std::string>& paths, c
 
   std::vector<MergeInput> inputs;
   inputs.reserve(groups.size());
-  for (Group& group : groups) inputs.push_back(assemble(std::move(group), filter, limits, options, context));
+  const auto seats = std::make_shared<Seats>(max_read_at_once, context);
+  for (Group& group : groups) {
+    if (group[0].tape.run != 0) order_parts(group, context);
+    const ClockRules rules = rules_of(group, options.chosen);
+    MergeInput& input = inputs.emplace_back();
+    input.may_wait = !group[0].is_table && std::ranges::any_of(group, &Input::may_wait);
+    input.earliest = group[0].earliest;
+    const auto open = [group = std::make_shared<Group>(std::move(group)), rules, filter, limits,
+                       reject_jumps = options.reject_jumps,
+                       &context] { return assemble(*group, rules, filter, limits, reject_jumps, context); };
+    input.source = groups.size() > max_opened_at_once && !input.may_wait ? defer(rules, open, seats) : open();
+  }
   std::unique_ptr<TickSource> source = merge_by_time(std::move(inputs), context);
   return options.speed > 0 ? pace(std::move(source), options.speed, context) : std::move(source);
 }

@@ -26,8 +26,9 @@ struct InputOptions {
   std::shared_ptr<TickFilter>* shared_filter = nullptr;
 };
 
-/// The ticks of `paths` (`-` is stdin) in the order of a replay: tables sorted, tapes of one run joined, and
-/// all merged by time. `symbols` gains only those that have a tick. It and `context` outlive the source.
+/// The ticks of `paths` (files, folders, archives, or `-` for stdin) in the order of a replay: tables sorted,
+/// tapes of one run joined, and all merged by time. `symbols` gains only those that have a tick. It and
+/// `context` outlive the source.
 ///
 /// The source's `clock_rules()` are the largest among the inputs: a table's, what a tape recorded, and for
 /// other streams `chosen`. Where all inputs leave a rule to the user and `chosen` has none, it stays empty.

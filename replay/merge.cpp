@@ -10,7 +10,7 @@ namespace {
 
 /// The inputs share this much buffer, down to a floor that keeps reads efficient.
 constexpr std::size_t shared_buffer_ticks = std::size_t{1} << 19;
-constexpr std::size_t min_buffer_ticks = 1024;
+constexpr std::size_t min_buffer_ticks = 256;
 constexpr std::size_t max_buffer_ticks = std::size_t{1} << 16;
 /// Below this, seven calls of memmove cost more than they save.
 constexpr std::size_t min_copy_ticks = 16;
@@ -23,7 +23,7 @@ class MergedSource final : public TickSource {
     std::vector<ClockRules> rules;
     for (MergeInput& input : inputs) {
       rules.push_back(input.source->clock_rules());
-      lanes_.push_back({std::move(input), TickBuffer(ticks)});
+      lanes_.push_back({std::move(input), ticks});
     }
     rules_ = largest_rules(rules);
   }
@@ -58,15 +58,19 @@ class MergedSource final : public TickSource {
  private:
   struct Lane {
     MergeInput input;
-    TickBuffer buffer;
+    std::size_t capacity;
+    TickBuffer buffer{0};  ///< allocated only while the input is being read
     std::size_t next = 0;
     std::size_t count = 0;
 
     bool refill() {
       next = 0;
+      if (buffer.span().count == 0) buffer = TickBuffer(capacity);
       count = input.source->read(buffer.span());
-      if (count == 0) input.source.reset();
-      return count != 0;
+      if (count != 0) return true;
+      input.source.reset();
+      buffer = TickBuffer(0);
+      return false;
     }
   };
 
@@ -78,7 +82,11 @@ class MergedSource final : public TickSource {
 
   void start() {
     for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-      if (lanes_[lane].refill()) heap_.push_back({lanes_[lane].buffer.span().time[0], lane});
+      if (const std::optional<Nanos> earliest = lanes_[lane].input.earliest) {
+        heap_.push_back({*earliest, lane});
+      } else if (lanes_[lane].refill()) {
+        heap_.push_back({lanes_[lane].buffer.span().time[0], lane});
+      }
     }
     std::sort(heap_.begin(), heap_.end());
   }

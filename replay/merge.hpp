@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/tick_source.hpp"
@@ -10,6 +11,8 @@ namespace tapewarp {
 struct MergeInput {
   std::unique_ptr<TickSource> source;
   bool may_wait = false;  ///< as a pipe may: what is already merged goes out before it is read again
+  /// Its first tick is not before this time, and it is not read until the merge gets there.
+  std::optional<Nanos> earliest;
 };
 
 /// Always takes the earliest next tick, and of equal ones the first input's, so each input keeps its order.

@@ -176,6 +176,11 @@ bool CsvRows::next(bool may_wait) {
   return true;
 }
 
+void CsvRows::put_back() {
+  unread_ = {text_.data(), text_.size() + unread_.size()};
+  next_line_ = line_;
+}
+
 /// No row ends within the limit: either a line is too long, or a quote is still open.
 bool CsvRows::split_at_limit() {
   const std::size_t line_end = unread_.find_first_of("\r\n");

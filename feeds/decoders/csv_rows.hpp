@@ -58,6 +58,9 @@ class CsvRows {
   /// Throws Error for a line past `max_line_bytes`.
   bool next(bool may_wait);
 
+  /// Makes `next` give the current row again.
+  void put_back();
+
   /// The current row, valid until `next` or `ahead`.
   const CsvSplitter& row() const { return splitter_; }
   std::string_view text() const { return text_; }

@@ -1,16 +1,13 @@
 #pragma once
 
-#include <memory>
-
-#include "core/tick_source.hpp"
-#include "feeds/byte_source.hpp"
+#include "feeds/decoder.hpp"
 #include "feeds/read_options.hpp"
 
 namespace tapewarp {
 
-/// Trades and quotes from CSV in UTF-8, in the order of the file. Reads up to the header at once, and throws
-/// Error if there is none.
-std::unique_ptr<TickSource> open_csv(std::unique_ptr<ByteSource> bytes, const ReadOptions& options,
-                                     SymbolTable& symbols, ReadContext& context);
+/// Trades, quotes or bars from CSV in UTF-8, in the order of the file. Reads up to the header at once, and
+/// throws Error if there is none. Running values are left marked.
+Decoder open_csv(std::unique_ptr<ByteSource> bytes, TableSetting setting, const ReadOptions& options,
+                 SymbolTable& symbols, ReadContext& context);
 
 }  // namespace tapewarp

@@ -10,6 +10,7 @@
 #include "feeds/decoders/csv_layout.hpp"
 #include "feeds/decoders/number_text.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/spare_tick.hpp"
 #include "feeds/decoders/time_text.hpp"
 
 namespace tapewarp {
@@ -31,29 +32,40 @@ class CsvTickReader {
     bool gives_quote = false;
     bool skips = false;  ///< it holds a trade or quote that it does not give
 
-    /// `out` has room for one. The trade goes to `waiting` if the quote takes the last place.
-    void write(const TickSpan& out, std::size_t& count, std::optional<Tick>& waiting) const {
+    /// `out` has room for one.
+    void write(const TickSpan& out, std::size_t& count, SpareTick& spare) const {
       if (gives_quote) out.set(count++, quote);
       if (gives_trade && count < out.count) {
         out.set(count++, trade);
       } else if (gives_trade) {
-        waiting = trade;
+        put_aside(trade, out, count, spare);
       }
+    }
+
+    [[gnu::noinline]] static void put_aside(Tick tick, const TickSpan& out, std::size_t count,
+                                            SpareTick& spare) {
+      spare.put(tick, out, count);
     }
   };
 
-  explicit CsvTickReader(const ReadOptions& options) : times(options) {}
+  explicit CsvTickReader(const ReadOptions& options, TimeForm form = {})
+      : times(options, form), numbers(options.decimal_mark) {}
 
   /// Moves to the row that was split from `text`. False if all its cells are empty.
   bool start(const CsvSplitter& row, std::string_view text) {
-    cells_ = row.cells();
     if (row.fault()) throw Malformed(row.fault());
+    return start(row.cells(), text);
+  }
+
+  bool start(Cells cells, std::string_view text) {
+    cells_ = cells;
     if (cells_.front().empty() && are_empty(cells_)) return false;
     if (cells_.size() != layout.width()) check_width(cells_, text);
     return true;
   }
 
   std::string_view cell(Field field) const { return layout.cell(cells_, field); }
+  Cells cells() const { return cells_; }
 
   Nanos read_time() {
     try {
@@ -63,6 +75,7 @@ class CsvTickReader {
     }
   }
 
+  /// For a layout that `is_plain`.
   Row read(Nanos time) {
     const bool is_trade = read_is_trade();
     // A file without kinds may give each trade with the quote that stood before it.
@@ -78,7 +91,8 @@ class CsvTickReader {
   TimeReader times;
   NumberReader numbers;
 
- private:
+  // What the reader of other layouts shares.
+
   static constexpr double not_stated = std::numeric_limits<double>::quiet_NaN();
 
   [[gnu::noinline]] static bool is_one_of(std::string_view text,
@@ -98,7 +112,7 @@ class CsvTickReader {
 
   [[gnu::noinline]] void check_width(Cells cells, std::string_view text) const {
     const bool is_long = cells.size() > layout.width();
-    if (is_long ? are_empty(cells.subspan(layout.width()))
+    if (is_long ? layout.allows_extra_cells() || are_empty(cells.subspan(layout.width()))
                 : cells.size() >= layout.trade_width() && is_one_of(cell(Field::kind), {"trade"})) {
       return;
     }
@@ -156,6 +170,7 @@ class CsvTickReader {
     refuse(Field::side, "is not buy, sell or empty; --columns side= ignores the column");
   }
 
+ private:
   /// False for a trade that is skipped.
   bool read_trade(Tick& tick) {
     tick.price = read_number(Field::price);

@@ -1,5 +1,7 @@
 #include "feeds/decoders/date_text.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <chrono>
 
@@ -10,6 +12,7 @@ namespace tapewarp {
 namespace {
 
 using namespace ascii;
+using First = DateOrder::First;
 
 constexpr std::array<std::string_view, 12> month_names{"january",   "february", "march",    "april",
                                                        "may",       "june",     "july",     "august",
@@ -61,17 +64,25 @@ Nanos existing(std::optional<Nanos> midnight) {
 
 /// The date of `a/b/year`.
 Nanos settle_order(int a, int b, int year, DateOrder& order) {
-  const DateOrder shown = a > 12 ? DateOrder::day_first : b > 12 ? DateOrder::month_first : order;
-  if (shown == DateOrder::unknown && a != b) {
-    throw Malformed("is ambiguous, as the day or the month may come first; write dates as YYYY-MM-DD");
+  const First shown = a > 12 ? First::the_day : b > 12 ? First::the_month : order.first;
+  if ((shown == First::unknown && a != b) || shown == First::the_year) {
+    throw Malformed(
+        "is ambiguous, as the day or the month may come first; say which with --date-order dmy or mdy");
   }
   const Nanos midnight =
-      existing(shown == DateOrder::day_first ? midnight_of(year, b, a) : midnight_of(year, a, b));
-  if (order != DateOrder::unknown && shown != order) {
-    throw Malformed("has day and month in another order than other rows; write dates as YYYY-MM-DD");
+      existing(shown == First::the_day ? midnight_of(year, b, a) : midnight_of(year, a, b));
+  if (order.first != First::unknown && shown != order.first) {
+    throw Malformed(order.is_stated
+                        ? "has day and month in another order than the stated one; check --date-order"
+                        : "has day and month in another order than other rows; write dates as YYYY-MM-DD");
   }
-  order = shown;
+  order.first = shown;
   return midnight;
+}
+
+/// As POSIX has it, from 1969 to 2068.
+DatePart with_century(DatePart year) {
+  return {year.value + (year.value < 69 ? 2000 : 1900), 4};
 }
 
 bool take_word(std::string_view& text, std::string_view word) {
@@ -82,6 +93,14 @@ bool take_word(std::string_view& text, std::string_view word) {
 }
 
 }  // namespace
+
+DateOrder parse_date_order(std::string_view text) {
+  if (text.empty()) return {};
+  if (equal_ignoring_case(text, "dmy")) return {First::the_day, true};
+  if (equal_ignoring_case(text, "mdy")) return {First::the_month, true};
+  if (equal_ignoring_case(text, "ymd")) return {First::the_year, true};
+  throw UsageError(fmt::format("--date-order: {} is not dmy, mdy or ymd", quote_for_message(text)));
+}
 
 std::optional<Nanos> midnight_of(int year, int month, int day_of_month) {
   if (year < 1920 || year > 2199 || month > 12 || day_of_month > 31) return {};
@@ -103,19 +122,27 @@ std::optional<Nanos> take_date(std::string_view& text, DateOrder& order) {
   }
   rest = text;
   if (take_name(rest, weekday_names)) take_separator(rest);
-  const auto a = take_part(rest);
+  auto a = take_part(rest);
   const char separator = take_separator(rest);
   const auto b = take_part(rest);
   take_separator(rest);
-  const auto c = take_part(rest);
+  auto c = take_part(rest);
   if (!a || !b || !c || b->is_year() || c->is_name() || (a->is_name() && b->is_name())) return {};
 
   text = rest;
+  if (order.is_stated && !a->is_year() && !c->is_year()) {
+    DatePart& year = order.first == First::the_year ? *a : *c;
+    if (year.digits == 2) year = with_century(year);
+  }
   if (a->is_year() && c->is_short()) return existing(midnight_of(a->value, b->value, c->value));
-  if (!c->is_year()) throw Malformed("has no year of four digits; write dates as YYYY-MM-DD");
+  if (!c->is_year()) {
+    throw Malformed("has no year of four digits; say where it stands with --date-order dmy, mdy or ymd");
+  }
   if (a->is_name()) return existing(midnight_of(c->value, a->value, b->value));
   // Where dates are written with dots, the day comes first.
-  if (b->is_name() || separator == '.') return existing(midnight_of(c->value, b->value, a->value));
+  if (b->is_name() || (separator == '.' && !order.is_stated)) {
+    return existing(midnight_of(c->value, b->value, a->value));
+  }
   return settle_order(a->value, b->value, c->value, order);
 }
 

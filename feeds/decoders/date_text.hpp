@@ -17,7 +17,14 @@ std::optional<Nanos> midnight_of(int year, int month, int day_of_month);
 std::optional<Nanos> midnight_of(std::string_view digits);
 
 /// How a file writes dates such as 03/04/2025.
-enum class DateOrder { unknown, day_first, month_first };
+struct DateOrder {
+  enum class First { unknown, the_day, the_month, the_year };
+  First first = First::unknown;
+  bool is_stated = false;  ///< by the user or a dialect, which also settles dots and years of two digits
+};
+
+/// Reads the value of --date-order. Throws UsageError.
+DateOrder parse_date_order(std::string_view text);
 
 /// Midnight of the date, or nothing, with `text` unchanged, if it does not begin like one. A date that shows
 /// the order sets `order`. Throws Malformed for a date that is impossible or ambiguous.

@@ -53,6 +53,16 @@ std::optional<double> parse_grouped(std::string_view text, char mark, std::strin
 
 }  // namespace
 
+NumberReader::NumberReader(std::string_view mark) {
+  if (mark == "." || mark == "point") {
+    mark_ = '.';
+  } else if (mark == "," || mark == "comma") {
+    mark_ = ',';
+  } else if (!mark.empty()) {
+    throw UsageError(fmt::format("--decimal-mark: {} is not point or comma", quote_for_message(mark)));
+  }
+}
+
 [[gnu::flatten]] double NumberReader::read(std::string_view text) {
   double value = 0;
   if (mark_ != 0) {
@@ -78,8 +88,8 @@ void NumberReader::preview(std::string_view text) {
   if (const auto value = parse_grouped(text, mark, plain_)) {
     if (mark_ == 0 && text.find(',') != std::string_view::npos) {
       throw Malformed(
-          "is ambiguous, as the comma may mark decimals or thousands; write numbers with a decimal point and "
-          "no thousands separator");
+          "is ambiguous, as the comma may mark decimals or thousands; say which with --decimal-mark comma or "
+          "--decimal-mark point");
     }
     if (text.find('.') != std::string_view::npos) mark_ = mark;
     return *value;

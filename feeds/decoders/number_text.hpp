@@ -12,6 +12,10 @@ namespace tapewarp {
 /// Reads the numbers of one file, which has one decimal mark: a point or a comma.
 class NumberReader {
  public:
+  NumberReader() = default;
+  /// `mark` is the value of --decimal-mark. Throws UsageError.
+  explicit NumberReader(std::string_view mark);
+
   /// The nearest double; `nan` and `inf` are numbers. Throws Malformed, whose text continues a sentence that
   /// has the value as its subject.
   double read(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <cstring>
 
 #include "feeds/decoders/ascii.hpp"
@@ -29,6 +30,42 @@ constexpr Nanos epoch_unit(std::uint64_t whole) {
   return whole < 100'000'000'000'000'000 ? microsecond : 1;
 }
 
+/// Nothing if `text` is no number.
+std::optional<Nanos> read_count(std::string_view text, Nanos unit) {
+  const std::size_t length = text.size();
+  const std::uint64_t whole = take_integer(text);
+  const std::size_t digits = length - text.size();
+  const Nanos fraction = take_fraction(text);
+  if (digits == 0 || !text.empty()) return {};
+  if (digits > 18 || whole >= static_cast<std::uint64_t>(2 * day / unit)) {
+    throw Malformed("is too large for a time since midnight");
+  }
+  return static_cast<Nanos>(whole) * unit + fraction * unit / second;
+}
+
+/// Nothing unless `text` is up to `width` digits, and no epoch.
+std::optional<Nanos> read_clock(std::string_view text, std::size_t width) {
+  const std::size_t length = text.size();
+  const std::uint64_t number = take_integer(text);
+  if (length == 0 || !text.empty() || length > width || (length >= 10 && length + 1 < width)) return {};
+  std::uint64_t per_second = 1;
+  for (std::size_t digit = 6; digit < width; ++digit) per_second *= 10;
+  const auto clock = static_cast<Nanos>(number / per_second);
+  if (clock / 10000 > 23 || clock / 100 % 100 > 59 || clock % 100 > 59) {
+    throw Malformed("is not a time of day as HHMMSS" + std::string(width - 6, 'f'));
+  }
+  return clock / 10000 * hour + clock / 100 % 100 * minute + clock % 100 * second +
+         static_cast<Nanos>(number % per_second * (second / per_second));
+}
+
+/// The midnight before a time of a trading day. A Monday's night begins on Friday.
+Nanos calendar_day(Nanos trading_day, Nanos time_of_day) {
+  if (time_of_day >= 6 * hour && time_of_day < 18 * hour) return trading_day;
+  const std::chrono::weekday weekday{std::chrono::sys_days{std::chrono::days{trading_day / day}}};
+  const Nanos evening = trading_day - (weekday == std::chrono::Monday ? 3 : 1) * day;
+  return time_of_day < 6 * hour ? evening + day : evening;
+}
+
 }  // namespace
 
 std::optional<Nanos> parse_date_option(const ReadOptions& options) {
@@ -50,8 +87,18 @@ Nanos parse_time_option(std::string_view text, const ReadOptions& options) {
   }
 }
 
-TimeReader::TimeReader(const ReadOptions& options)
-    : zone_(options.timezone), date_(parse_date_option(options)) {}
+TimeReader::TimeReader(const ReadOptions& options, TimeForm form)
+    : zone_(options.timezone),
+      date_(parse_date_option(options)),
+      order_(parse_date_order(options.date_order)),
+      form_(form) {}
+
+Nanos TimeReader::read_in_form(std::string_view text, std::string_view date) {
+  const std::optional<Nanos> time_of_day = form_.unit != 0           ? read_count(text, form_.unit)
+                                           : form_.clock_digits != 0 ? read_clock(text, form_.clock_digits)
+                                                                     : std::nullopt;
+  return time_of_day ? to_utc(on_its_date(*time_of_day, trim(date)), {}) : read(text, date);
+}
 
 Nanos TimeReader::read(std::string_view text, std::string_view date) {
   if (const auto time = read_in_last_minute(text)) return *time;
@@ -64,7 +111,7 @@ Nanos TimeReader::read(std::string_view text, std::string_view date) {
 }
 
 void TimeReader::preview(std::string_view text) {
-  if (order_ != DateOrder::unknown) return;
+  if (order_.first != DateOrder::First::unknown) return;
   try {
     take_date(text, order_);
   } catch (const Malformed&) {
@@ -146,19 +193,7 @@ Nanos TimeReader::read_calendar(std::string_view text, std::string_view date) {
   const auto time_of_day = take_time_of_day(rest);
   if (!time_of_day) not_a_time();
 
-  if (!midnight && !date.empty()) {
-    try {
-      midnight = take_date(date, order_);
-    } catch (const Malformed& fault) {
-      throw Malformed(fmt::format("is beside a date that {}", fault.what()));
-    }
-    // A spreadsheet writes midnight after a date.
-    if (!midnight || date.find_first_not_of("T 0:.") != std::string_view::npos) {
-      throw Malformed("is beside a date that cannot be read; write dates as YYYY-MM-DD");
-    }
-  }
-  if (!midnight) midnight = date_;
-  if (!midnight) throw Malformed("has no date; give it with --date YYYY-MM-DD");
+  if (!midnight) return to_utc(on_its_date(*time_of_day, date), rest);
   const Nanos time = to_utc(*midnight + *time_of_day, rest);
   if (has_cacheable_minute && !has_early_epoch_ &&
       text.find_first_of("mM", minute_bytes) == std::string_view::npos) {
@@ -166,6 +201,28 @@ Nanos TimeReader::read_calendar(std::string_view text, std::string_view date) {
     last_minute_ = floor_to(*midnight + *time_of_day, minute);
   }
   return time;
+}
+
+/// The local time, on the row's date or else the file's.
+Nanos TimeReader::on_its_date(Nanos time_of_day, std::string_view date) {
+  if (date.empty() && !date_) throw Malformed("has no date; give it with --date YYYY-MM-DD");
+  if (!date.empty() && date != last_date_text_) {
+    std::string_view rest = date;
+    std::optional<Nanos> midnight;
+    try {
+      midnight = take_date(rest, order_);
+    } catch (const Malformed& fault) {
+      throw Malformed(fmt::format("is beside a date that {}", fault.what()));
+    }
+    // A spreadsheet writes midnight after a date.
+    if (!midnight || rest.find_first_not_of("T 0:.") != std::string_view::npos) {
+      throw Malformed("is beside a date that cannot be read; write dates as YYYY-MM-DD");
+    }
+    last_date_ = *midnight;
+    last_date_text_ = date;
+  }
+  const Nanos midnight = date.empty() ? date_.value_or(0) : last_date_;
+  return (form_.night_session ? calendar_day(midnight, time_of_day) : midnight) + time_of_day;
 }
 
 Nanos TimeReader::to_utc(Nanos local, std::string_view zone_text) {

@@ -18,7 +18,7 @@ RowFeed::RowFeed(const FeedSetup& setup)
 void RowFeed::accept(std::uint32_t tag, std::string_view message) {
   rest_ = message;
   if (tag == stands_alone && std::exchange(has_header_, false)) {
-    reader_.layout = usual_layout_;
+    adopt(usual_layout_);
     splitter_ = CsvSplitter(',');
   }
 }
@@ -26,7 +26,7 @@ void RowFeed::accept(std::uint32_t tag, std::string_view message) {
 std::size_t RowFeed::deliver(TickSpan out) {
   std::size_t count = 0;
   std::uint64_t rows = 0;
-  if (waiting_trade_) out.set(count++, *std::exchange(waiting_trade_, std::nullopt));
+  spare_.release(out, count);
   while (count < out.count && !rest_.empty()) {
     // The splitter is fastest with text to spare, but an open quote must not take later lines along.
     splitter_.split(rest_, true);
@@ -52,6 +52,7 @@ void RowFeed::reject(std::string_view cause) const {
 
 void RowFeed::read_line(std::string_view line, const TickSpan& out, std::size_t& count) {
   if (!reader_.start(splitter_, line)) return;
+  if (!reader_.layout.is_plain()) return read_any_line(out, count);
   const std::string_view symbol = reader_.cell(Field::symbol);
   const SymbolCache::Key key = cached_symbols_.key_of(symbol);
   CsvTickReader::Row row = reader_.read(reader_.read_time());
@@ -60,7 +61,26 @@ void RowFeed::read_line(std::string_view line, const TickSpan& out, std::size_t&
     if (row.trade.symbol == unwanted) return;
   }
   if (row.skips) ++port().counts.skipped;
-  row.write(out, count, waiting_trade_);
+  row.write(out, count, spare_);
+}
+
+void RowFeed::read_any_line(const TickSpan& out, std::size_t& count) {
+  const std::span<Tick> ticks = any_reader_.read();
+  const std::string_view written = reader_.cell(Field::symbol);
+  const SymbolId symbol =
+      ticks.empty() ? 0
+                    : cached_symbols_.find(cached_symbols_.key_of(written), [&] { return intern(written); });
+  if (symbol == unwanted) return;
+  if (any_reader_.skipped()) ++port().counts.skipped;
+  for (Tick& tick : ticks) {
+    tick.symbol = symbol;
+    spare_.put(tick, out, count);
+  }
+}
+
+void RowFeed::adopt(const CsvLayout& layout) {
+  reader_.layout = layout;
+  any_reader_.adopt_layout();
 }
 
 /// Whether a line that is no tick is a header or a comment.
@@ -72,7 +92,7 @@ bool RowFeed::pass_over_furniture(std::string_view line) {
     splitter.split(line, true);
     const CsvLayout layout(splitter.cells(), {});
     if (!layout.fault().empty() || !layout.has(Field::symbol)) continue;
-    reader_.layout = layout;
+    adopt(layout);
     splitter_ = CsvSplitter(separator);
     has_header_ = true;
     return true;

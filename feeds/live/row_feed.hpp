@@ -1,9 +1,8 @@
 #pragma once
 
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <optional>
 
-#include "feeds/decoders/csv_ticks.hpp"
+#include "feeds/decoders/dialects/dialect_rows.hpp"
 #include "feeds/decoders/symbol_cache.hpp"
 #include "feeds/live/feed_types.hpp"
 
@@ -28,6 +27,8 @@ class RowFeed : public Feed {
 
  private:
   void read_line(std::string_view line, const TickSpan& out, std::size_t& count);
+  void read_any_line(const TickSpan& out, std::size_t& count);
+  void adopt(const CsvLayout& layout);
   bool pass_over_furniture(std::string_view line);
   SymbolId intern(std::string_view written);
 
@@ -37,9 +38,10 @@ class RowFeed : public Feed {
   CsvSplitter splitter_{','};
   CsvLayout usual_layout_;
   CsvTickReader reader_{ReadOptions{}};
+  DialectRowReader any_reader_{reader_, tick_csv(), {}};
   bool has_header_ = false;
   std::string_view rest_;
-  std::optional<Tick> waiting_trade_;
+  SpareTick spare_;
 };
 
 FeedType stdin_feed_type();

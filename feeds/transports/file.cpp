@@ -10,9 +10,9 @@
 #include <cerrno>
 #include <system_error>
 
+#include "feeds/transports/archive.hpp"
 #include "feeds/transports/buffered_source.hpp"
 #include "feeds/transports/codecs.hpp"
-#include "feeds/transports/zip.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {
@@ -77,14 +77,15 @@ class FileSource final : public BufferedSource {
 }  // namespace
 
 std::unique_ptr<ByteSource> open_file(const std::string& path, ReadContext& context) {
-  std::unique_ptr<ByteSource> source = std::make_unique<FileSource>(path, context);
+  return decompress(std::make_unique<FileSource>(path, context), context);
+}
+
+std::unique_ptr<ByteSource> decompress(std::unique_ptr<ByteSource> source, ReadContext& context) {
   for (int depth = 0; depth <= max_compression_depth; ++depth) {
     const std::string_view head = source->peek(compression_magic_bytes);
     if (head.empty() && !context.stop) {
-      throw Error(fmt::format("{}: {}", source->name(),
-                              source->cut_short() ? "the file is cut short before any data"
-                              : depth > 0         ? "the input is empty once decompressed"
-                                                  : "the input is empty"));
+      if (source->cut_short()) throw Error(source->name() + ": the file is cut short before any data");
+      throw EmptyInput(source->name() + ": the input is empty" + (depth > 0 ? " once decompressed" : ""));
     }
     if (is_zip(head)) {
       source = unzip(std::move(source), context);

@@ -16,6 +16,8 @@ class FilteredSource final : public BufferedSource {
         codec_(std::move(codec)),
         context_(context) {}
 
+  std::string_view inner_name() const override { return input_->inner_name(); }
+
  private:
   std::size_t fill(std::span<char> out) override {
     // The codec may hold output back, so it is asked before there is any wait for input.

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "daemon/stretches.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::cli {
@@ -21,16 +22,28 @@ std::optional<std::pair<dev_t, ino_t>> identity(const std::string& path, int sta
   return std::pair(status.st_dev, status.st_ino);
 }
 
+/// A folder stands for its tapes if it has any, and else for all that is below it.
+bool would_be_read(const std::filesystem::path& file, const std::string& folder) {
+  namespace fs = std::filesystem;
+  std::error_code absent;
+  if (folder == "-" || !fs::is_directory(folder, absent)) return false;
+  if (with_tapes_of_folders({folder})[0] != folder) {
+    return file.extension() != ".csv" && fs::equivalent(file.parent_path(), folder, absent);
+  }
+  for (fs::path above = fs::weakly_canonical(file, absent); above.has_relative_path();
+       above = above.parent_path()) {
+    if (fs::equivalent(above, folder, absent)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void refuse_to_overwrite(const std::string& output, const std::vector<std::string>& inputs) {
-  // A folder stands for its tapes: one written there would replace one of them, or be read twice from then
-  // on.
+  // A file that a folder stands for would replace an input, or be read as one from then on.
   const std::filesystem::path file = std::filesystem::absolute(output);
   for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (file.extension() != ".csv" && output != "-" &&
-        std::filesystem::equivalent(file.parent_path(), input, absent))
+    if (output != "-" && would_be_read(file, input))
       throw UsageError(fmt::format("{} lies in the input folder {}. Choose another output", output, input));
   }
   for (const std::string& path : {output, output + ".part"}) {

@@ -1,11 +1,13 @@
 #include "cli/reading.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
-#include "cli/console.hpp"
+#include <map>
+#include <mutex>
+
 #include "cli/figures.hpp"
 #include "daemon/stretches.hpp"
+#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/time_text.hpp"
 #include "feeds/open_decoder.hpp"
 #include "tapewarp/error.hpp"
@@ -22,20 +24,38 @@ std::optional<Nanos> parse_bound(std::string_view flag, const std::string& text,
   }
 }
 
-void warn_if_overridden(std::string_view rule, std::optional<Nanos> chosen, std::optional<Nanos> in_force) {
+void warn_if_overridden(std::string_view rule, std::optional<Nanos> chosen, std::optional<Nanos> in_force,
+                        const ReadContext& context) {
   if (!chosen || !in_force || *chosen == *in_force) return;
   const auto text = [](Nanos duration) { return duration == never ? "none" : format_duration(duration); };
-  print_warning(fmt::format("a {} of {} is not used: a table or tape fixes its own, here {}", rule,
-                            text(*chosen), text(*in_force)));
+  context.warn(fmt::format("a {} of {} is not used: a table or tape fixes its own, here {}", rule,
+                           text(*chosen), text(*in_force)));
 }
 
-/// Streams that are merged are all open at once, and the usual soft limit is 1,024 files.
-void allow_many_open_files() {
-  rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
+/// Thousands of files may each give the same warning, after their names.
+struct FoldedWarnings {
+  static constexpr int most_alike = 3;
+  static constexpr std::size_t most_kinds = 1000;
+  struct Seen {
+    std::mutex mutex;
+    std::map<std::string, int> counts;
+  };
+
+  void operator()(std::string_view text) const {
+    const std::size_t name_end = text.find(": ");
+    std::string kind(name_end == std::string_view::npos ? text : text.substr(name_end));
+    std::erase_if(kind, ascii::is_digit);
+    const std::lock_guard lock(seen->mutex);
+    if (seen->counts.size() >= most_kinds) seen->counts.clear();
+    int& count = seen->counts[kind];
+    if (count > most_alike) return;
+    warn(++count <= most_alike ? std::string(text)
+                               : fmt::format("{} (further ones like it are not shown)", text));
+  }
+
+  std::function<void(std::string_view)> warn;
+  std::shared_ptr<Seen> seen = std::make_shared<Seen>();
+};
 
 }  // namespace
 
@@ -45,11 +65,11 @@ std::unique_ptr<TickSource> open_reading(const Reading& reading, SymbolTable& sy
   options.from = parse_bound("--from", reading.from, options.read);
   options.to = parse_bound("--to", reading.to, options.read);
 
-  allow_many_open_files();
+  if (context.warn.target<FoldedWarnings>() == nullptr) context.warn = FoldedWarnings{context.warn};
   auto source = open_inputs(with_tapes_of_folders(reading.files), options, symbols, context);
   const ClockRules rules = source->clock_rules();
-  warn_if_overridden("grace", options.chosen.grace, rules.grace);
-  warn_if_overridden("max_jump", options.chosen.max_jump, rules.max_jump);
+  warn_if_overridden("grace", options.chosen.grace, rules.grace, context);
+  warn_if_overridden("max_jump", options.chosen.max_jump, rules.max_jump, context);
   return source;
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/shared_flags.hpp"
+#include "feeds/decoders/dialects/dialect.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::cli {
@@ -23,11 +24,20 @@ void add_read_options(Flags& flags, ReadOptions& read) {
                  if (value != "start" && value != "end") throw UsageError("it must be start or end");
                  read.bar_time = value;
                });
+  flags.option("--dialects", "FILE", "CSV dialects of your own, in TOML",
+               [&read](Text path) { read.dialects = read_dialects(path); });
+  flags.text("--file-name", "PATTERN", "Where names hold the symbol or date: '{symbol}_{date}.csv'",
+             read.file_name);
+  flags.text("--date-order", "dmy|mdy|ymd", "How to read dates such as 03/04/25", read.date_order);
+  flags.text("--decimal-mark", "point|comma", "How to read numbers such as 1,234", read.decimal_mark);
+  flags.flag("--newest-first", "Reverse the rows of CSV that have the same time", read.newest_first);
   flags.flag("--skip-bad", "Count malformed rows and records, and go on", read.skip_bad);
 }
 
 void add_reading(Flags& flags, Reading& reading) {
-  flags.positional("FILE", "Tick CSV, tape, ITCH, DBN, pcap or WebSocket frames; - is stdin", reading.files)
+  flags
+      .positional("FILE", "CSV, tape, ITCH, DBN, pcap, WebSocket frames, or a folder or archive; - is stdin",
+                  reading.files)
       .required();
 
   flags.group("Selection");

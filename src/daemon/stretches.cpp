@@ -74,8 +74,7 @@ std::vector<std::string> with_tapes_of_folders(const std::vector<std::string>& p
     for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
       if (is_tape_name(entry.path())) files.push_back(entry.path());
     }
-    if (std::ssize(files) == first)
-      throw Error(fmt::format("{} is a folder with no tapes. Name the files in it", path));
+    if (std::ssize(files) == first) files.push_back(path);
     std::sort(files.begin() + first, files.end());
   }
   return files;

@@ -17,7 +17,7 @@ struct Stretch {
   bool warm_up = false;
 };
 
-/// `paths`, with each folder replaced by the tapes in it. Throws Error for a folder that has none.
+/// `paths`, with each folder that has tapes replaced by those.
 std::vector<std::string> with_tapes_of_folders(const std::vector<std::string>& paths);
 
 /// Cuts the tapes of one run of the daemon at its reloads and at the end of its warm-up. The recorded

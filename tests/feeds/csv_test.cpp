@@ -213,7 +213,7 @@ TEST_CASE("What cannot be read is refused by name, even under --skip-bad") {
                                          {"time,price\n", "--symbol"},
                                          {"time,symbol,price,Price\n", "--columns price=NAME"},
                                          {"time,symbol,price,volume,amount\n", "--columns size=NAME"},
-                                         {"time,symbol,open,high,low,close\n", "bars"},
+                                         {"time,symbol,open,low,close\n", "no high column"},
                                          {header + "1," + std::string(65, 'A') + ",1,1\n", "64 bytes"},
                                          {header + std::string(max_line_bytes + 1, '1') + "\n",
                                           "line 2: the line is longer than the limit of 1 MiB"},

@@ -20,7 +20,7 @@ bool parse(std::string_view text, Number& number) {
 }
 
 std::optional<Nanos> parse_rfc3339(std::string_view text) try {
-  DateOrder order = DateOrder::unknown;
+  DateOrder order;
   const std::optional<Nanos> date = take_date(text, order);
   if (!date || !ascii::take(text, "T")) return std::nullopt;
   const std::optional<Nanos> time_of_day = take_time_of_day(text);

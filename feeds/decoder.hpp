@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/tick_source.hpp"
+#include "feeds/byte_source.hpp"
+
+namespace tapewarp {
+
+struct Decoder {
+  /// Gives ticks in the order of the file.
+  std::unique_ptr<TickSource> source;
+  /// Whether the format is a table, whose rows may come in any order of time.
+  bool is_table = false;
+  /// Whether the caller must pass the ticks, once sorted, through `resolve_running_values`.
+  bool has_running_values = false;
+};
+
+/// What the caller knows of an input that may be a table.
+struct TableSetting {
+  bool will_be_sorted = false;  ///< without it, running values are resolved in the order of the file
+  /// Below the folder or archive that it was found in. This may stand in for a symbol or date that it lacks.
+  std::string inner_path;
+  std::unique_ptr<ByteSource> beside;  ///< the second file, where its dialect has one
+};
+
+}  // namespace tapewarp

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "feeds/decoders/spare_tick.hpp"
+
+// Sorting by time turns a file that has its newest row first, but for the rows that share a time.
+namespace tapewarp {
+
+/// Gives the rows of each time in reverse.
+class TieReverser {
+ public:
+  void put(std::span<const Tick> row, const TickSpan& out, std::size_t& count, SpareTick& spare) {
+    if (!tied_.empty() && tied_[0].time != row[0].time) release(out, count, spare);
+    tied_.insert(tied_.end(), row.rbegin(), row.rend());
+  }
+
+  void release(const TickSpan& out, std::size_t& count, SpareTick& spare) {
+    for (; !tied_.empty(); tied_.pop_back()) spare.put(tied_.back(), out, count);
+  }
+
+ private:
+  std::vector<Tick> tied_;
+};
+
+/// Finds out whether times only ever fall, and the order of ties matters. It gives up at the first rise.
+class FallingTimes {
+ public:
+  void see(const TickSpan& ticks) {
+    for (std::size_t i = 0; i < ticks.count && !rose_; ++i) {
+      const Tick tick = ticks.get(i);
+      rose_ = tick.time > last_.time;
+      fell_ = fell_ || (tick.time < last_.time && last_.time != never);
+      tied_ = tied_ || (tick.time == last_.time && tick.symbol == last_.symbol && is_trade(tick.kind) &&
+                        is_trade(last_.kind) && tick.price != last_.price);
+      last_ = tick;
+    }
+  }
+
+  /// True once at most.
+  bool take_finding() { return !std::exchange(rose_, true) && fell_ && tied_; }
+
+ private:
+  Tick last_{never};
+  bool rose_ = false;
+  bool fell_ = false;
+  bool tied_ = false;
+};
+
+}  // namespace tapewarp

@@ -1,0 +1,61 @@
+#include "replay/deferred_source.hpp"
+
+#include <utility>
+
+namespace tapewarp {
+namespace {
+
+class DeferredSource final : public TickSource {
+ public:
+  DeferredSource(ClockRules rules, std::function<std::unique_ptr<TickSource>()> open,
+                 std::shared_ptr<Seats> seats)
+      : rules_(rules), open_(std::move(open)), seats_(std::move(seats)) {}
+
+  std::size_t read(TickSpan out) override {
+    if (open_) start();
+    const std::size_t count = source_ ? source_->read(out) : 0;
+    if (count != 0) return count;
+    source_.reset();
+    if (std::exchange(is_seated_, false)) ++seats_->free;
+    return 0;
+  }
+
+  ClockRules clock_rules() const override { return rules_; }
+
+ private:
+  void start() {
+    source_ = open_();
+    open_ = nullptr;
+    if (!seats_) return;
+    is_seated_ = seats_->free > 0;
+    if (is_seated_) {
+      --seats_->free;
+    } else {
+      source_ = spill(*source_, seats_->overflow ? *seats_->overflow : seats_->overflow.emplace());
+    }
+  }
+
+  std::unique_ptr<TickSource> spill(TickSource& source, SpillFile& file) const {
+    const TickBuffer buffer(std::size_t{1} << 14);
+    const std::size_t first = file.blocks();
+    while (const std::size_t count = seats_->context.stop ? 0 : source.read(buffer.span())) {
+      file.append(buffer.span().first(count));
+    }
+    return file.read({first, file.blocks()});
+  }
+
+  ClockRules rules_;
+  std::function<std::unique_ptr<TickSource>()> open_;
+  std::shared_ptr<Seats> seats_;
+  bool is_seated_ = false;
+  std::unique_ptr<TickSource> source_;
+};
+
+}  // namespace
+
+std::unique_ptr<TickSource> defer(ClockRules rules, std::function<std::unique_ptr<TickSource>()> open,
+                                  std::shared_ptr<Seats> seats) {
+  return std::make_unique<DeferredSource>(rules, std::move(open), std::move(seats));
+}
+
+}  // namespace tapewarp
