@@ -5,6 +5,7 @@ option(TAPEWARP_CUDA "Build the CUDA back end where nvcc is found" ON)
 option(TAPEWARP_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TAPEWARP_PYTHON "Build the Python package; needs nanobind in Python_EXECUTABLE" OFF)
 option(TAPEWARP_WERROR "Treat compiler warnings as errors" OFF)
+option(TAPEWARP_FUZZ "Instrument for libFuzzer, which needs Clang; see scripts/fuzz.sh" OFF)
 set(TAPEWARP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
 include(cmake/toolchain.cmake)
