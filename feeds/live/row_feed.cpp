@@ -9,8 +9,18 @@ constexpr SymbolId unwanted = -1;
 
 }  // namespace
 
+FeedKey bar_time_key() {
+  return {.name = "bar_time", .fault = [](const FeedConfig::Value& value) {
+            const auto& word = std::get<std::string>(value);
+            return word == "start" || word == "end" ? "" : R"('bar_time' must be "start" or "end")";
+          }};
+}
+
 RowFeed::RowFeed(const FeedSetup& setup)
-    : setup_(setup), wanted_(setup.config.symbols.begin(), setup.config.symbols.end()) {
+    : setup_(setup),
+      wanted_(setup.config.symbols.begin(), setup.config.symbols.end()),
+      names_(parse_columns_option("", setup.config.extra_columns)),
+      any_reader_(reader_, tick_csv(), {.bar_time = setup.config.option<std::string>("bar_time", "start")}) {
   splitter_.split("time,symbol,kind,price,size,side,bid,bid_size,ask,ask_size", true);
   reader_.layout = usual_layout_ = CsvLayout(splitter_.cells(), {});
 }
@@ -90,7 +100,7 @@ bool RowFeed::pass_over_furniture(std::string_view line) {
   for (const char separator : {',', ';', '\t', '|'}) {
     CsvSplitter splitter(separator);
     splitter.split(line, true);
-    const CsvLayout layout(splitter.cells(), {});
+    const CsvLayout layout(splitter.cells(), names_);
     if (!layout.fault().empty() || !layout.has(Field::symbol)) continue;
     adopt(layout);
     splitter_ = CsvSplitter(separator);

@@ -38,12 +38,15 @@ class RowFeed : public Feed {
   CsvSplitter splitter_{','};
   CsvLayout usual_layout_;
   CsvTickReader reader_{ReadOptions{}};
-  DialectRowReader any_reader_{reader_, tick_csv(), {}};
+  ColumnNames names_;
+  DialectRowReader any_reader_;
   bool has_header_ = false;
   std::string_view rest_;
   SpareTick spare_;
 };
 
+/// The key `bar_time`.
+FeedKey bar_time_key();
 FeedType stdin_feed_type();
 FeedType zeromq_feed_type();
 

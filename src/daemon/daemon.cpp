@@ -117,7 +117,8 @@ void Daemon::reload() {
 
   if (next.feeds != config_.feeds || next.settings.record != config_.settings.record ||
       next.operation != config_.operation) {
-    log_warning("changes to [feeds], [record], [publish] and [metrics] take effect at the next start");
+    log_warning(
+        "changes to [feeds], [columns], [record], [publish] and [metrics] take effect at the next start");
   }
   config_.max_jump = next.max_jump;
   adopt_formulas();

@@ -110,7 +110,8 @@ bool Daemon::start() {
 }
 
 bool Daemon::warm_up() {
-  const InputOptions input{.chosen = {config_.formulas->text.grace, config_.max_jump},
+  const InputOptions input{.read = {.extra_columns = config_.formulas->plan.columns},
+                           .chosen = {config_.formulas->text.grace, config_.max_jump},
                            .threads = options_.pipeline.threads};
   const auto history = open_inputs(with_tapes_of_folders(config_.settings.warmup), input, symbols_, context_);
   if (recording_) recording_->recorder.begin_tentative(computation_.opening());

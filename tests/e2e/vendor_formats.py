@@ -41,6 +41,11 @@ def mbo(action, side, order, price, size, flags=LAST, publisher=1):
     return record(0xA0, struct.pack("<QqIBxccQ8x", *fields), publisher=publisher)
 
 
+def ohlcv(start, *prices_and_volume, instrument=1):
+    *prices, volume = prices_and_volume
+    return struct.pack("<BBHIQ4qQ", 14, 0x21, 1, instrument, start, *map(units, prices), volume)
+
+
 def iex_message(kind, flags, rest, time=NOON, symbol="A"):
     return struct.pack("<cBq8s", kind.encode(), flags, time, symbol.encode().ljust(8)) + rest
 

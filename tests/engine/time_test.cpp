@@ -1,3 +1,4 @@
+#include "core/tick_parts.hpp"
 #include "tapewarp/error.hpp"
 #include "tests/engine/expect.hpp"
 
@@ -149,6 +150,94 @@ TEST_CASE("on says which true steps fire") {
 TEST_CASE("a cooldown runs from the last firing, and an edge inside it is lost") {
   CHECK(firings(", on = 'every', cooldown = '2m'", {1, 1, 1, 1, 1}) == Times{0, 2, 4});
   CHECK(firings(", cooldown = '3m'", {1, -1, 1, 1, 1, -1, 1}) == Times{0, 6});
+}
+
+void add_bar(Market& market, Nanos time, std::string_view symbol, const ReadyBar& bar) {
+  for (const Tick& tick : bar_ticks(time, market.index_of(symbol), bar)) market.ticks.push_back(tick);
+}
+
+void add_column(Market& market, Nanos time, std::string_view symbol, std::string_view name, double value) {
+  market.ticks.push_back(column_tick(time, market.index_of(symbol), column_key(name), value));
+}
+
+TEST_CASE("special trades count for all, for volume, or for nothing") {
+  const Market market = Market{}
+                            .trade(0, "A", 5, 1, TickKind::special_trade)
+                            .trade(minute, "A", 10, 100)
+                            .trade(minute + 1, "A", 20, 10, TickKind::special_buy)
+                            .trade(minute + 2, "A", 30, 1000, TickKind::restated_sell)
+                            .trade(2 * minute, "A", 40, 7, TickKind::special_sell);
+  const auto under = [&](const std::string& rule, const std::string& every, const std::string& formula) {
+    return agreed("special_trades = '" + rule + "'\n" + one_value(every, formula), market).column("f", "x");
+  };
+  expect(under("keep", "1m", "high"), {5, 30, 40});
+  expect(under("keep", "1m", "buy_volume - sell_volume"), {0, -990, -7});
+  expect(under("drop", "1m", "volume"), {100});
+  expect(under("volume", "1m", "high"), {none, 10, 10});
+  expect(under("volume", "1m", "volume"), {1, 110, 7});
+  expect(under("volume", "1m", "vwap"), {5, 120.0 / 11, 40}, rounding);
+  expect(under("volume", "1m", "buy_volume - sell_volume"), {0, 10, -7});
+  expect(under("volume", "2 trades", "open"), {10, 10});
+  expect(under("volume", "trade", "price"), {none, 10, 10, 10});
+  expect(under("volume", "trade", "side * notional"), {0, 0, 200, -280});
+}
+
+TEST_CASE("ready-made bars are summed whole, by their times") {
+  Market market;
+  add_bar(market, minute, "A", {4, 9, 3, 6, 10});
+  add_bar(market, 0, "A", {2, 5, 1, 4, 20, 70});
+  add_bar(market, 2 * minute, "A", {7, 7, 7, 7, 0});
+  const std::pair<const char*, Numbers> resampled[] = {
+      {"open", {2, 7}},    {"high", {9, 7}},       {"low", {1, 7}},   {"close", {6, 7}},
+      {"volume", {30, 0}}, {"notional", {130, 0}}, {"trades", {2, 1}}};
+  for (const auto& [input, expected] : resampled) expect(values("2m", input, market), expected);
+  expect(values("1 trades", "open", market), {4, 2, 7});
+  expect(values("100 notional", "volume", market), {30});
+  expect(values("trade", "price", market), {6, 4, 7});
+}
+
+TEST_CASE("a further column stays out of the bars that end before its stamp") {
+  Market market{.grace = second};
+  for (const auto& [time, value] : {std::pair(1.0, 0.1), {60.5, 0.2}, {59.0, 0.3}}) {
+    add_column(market, at(time), "A", "c", value);
+    market.trade(at(time), "A", 1);
+  }
+  market.trade(at(130), "A", 1).trade(at(131), "B", 1);
+  const auto as = [&](const std::string& rule, const std::string& every) {
+    return agreed("columns.c = '" + rule + "'\n" + one_value(every, "c"), market).column("f", "x");
+  };
+  expect(as("last", "1m"), {0.3, 0.2, 0.2, none});
+  expect(as("sum", "1m"), {0.1 + 0.3, 0.2, 0, none});
+  expect(as("last", "trade"), {0.1, 0.2, 0.3, 0.3, none});
+  expect(as("sum", "trade"), {0.1, 0.2, 0.3, 0, none});
+  expect(as("sum", "2 trades"), {0.3, 0.3}, rounding);
+}
+
+TEST_CASE("a mix of every kind of tick gives the same bits, wherever a batch or a restart cuts it") {
+  Market market{.grace = second};
+  for (int i = 0; i < 1500; ++i) {
+    const Nanos time = (i - i % 7 * 3) * 100 * millisecond;
+    const std::string symbol(1, static_cast<char>('A' + i * i % 11));
+    const double price = 50 + std::sin(i);
+    if (i % 3 == 0) add_column(market, time, symbol, i % 2 == 0 ? "held" : "paid", price * i);
+    if (i % 5 == 0) market.quote(time, symbol, price - 1, price + 1);
+    if (i % 4 == 0) add_bar(market, time, symbol, {price, price + 2, price - 2, price + 1, 0.3 * i});
+    if (i % 4 == 1) market.trade(time, symbol, price, 0.7 * i, TickKind::special_buy);
+    if (i % 4 > 1) market.trade(time, symbol, price, 1, i % 9 == 0 ? TickKind::restated_buy : TickKind::sell);
+  }
+  const std::string all =
+      "values = { o = 'open', h = 'high', l = 'low', c = 'ema(close, 3)', v = 'vwap', "
+      "b = 'bid + buy_volume', x = 'held', y = 'paid' }";
+  const std::string toml = "special_trades = 'volume'\ncolumns = { held = 'last', paid = 'sum' }\n" +
+                           ("[frames.s]\nevery = '2s'\nempty = 'fill'\n" + all) +
+                           ("\n[frames.n]\nevery = '5e4 notional'\n" + all) +
+                           ("\n[frames.t]\nevery = 'trade'\n" + all) + "\n" +
+                           one_value("quote", "forming(s.high) + forming(n.open) + held");
+  const Outcome outcome = agreed(toml, market);
+  CHECK(outcome.late > 0);
+  CHECK(outcome.table("n").rows.size() > 100);
+  const Setup tick_by_tick{.batch = 1, .restarts = {3, 4, 5, 1001, 1002, 1003}};
+  CHECK(first_difference(outcome, run(toml, market, tick_by_tick)) == no_difference);
 }
 
 }  // namespace

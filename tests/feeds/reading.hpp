@@ -72,7 +72,10 @@ struct Reading {
   void keep(const Tick& tick) {
     constexpr const char* kinds[]{"trade", "buy", "sell", "quote"};
     ticks.push_back(tick);
-    lines.push_back(fmt::format("{} {} {} {}", symbols.name(tick.symbol), kinds[static_cast<int>(tick.kind)],
+    lines.push_back(fmt::format("{} {} {} {}", symbols.name(tick.symbol),
+                                is_trade(tick.kind) || tick.kind == TickKind::quote
+                                    ? kinds[static_cast<int>(as_regular(tick.kind))]
+                                    : "other",
                                 tick.price, tick.size));
     if (tick.kind == TickKind::quote) lines.back() += fmt::format(" {} {}", tick.ask, tick.ask_size);
   }

@@ -17,7 +17,7 @@ using Lines = std::vector<std::string>;
 inline std::string line_of(const Tick& tick, const SymbolTable& symbols) {
   constexpr const char* kinds[]{"trade", "buy", "sell", "quote"};
   std::string line = fmt::format("{} {} {} {} {}", tick.time / millisecond, symbols.name(tick.symbol),
-                                 kinds[static_cast<int>(tick.kind)], tick.price, tick.size);
+                                 kinds[static_cast<int>(as_regular(tick.kind))], tick.price, tick.size);
   if (tick.kind == TickKind::quote) line += fmt::format(" {} {}", tick.ask, tick.ask_size);
   return line;
 }
