@@ -17,6 +17,7 @@ void bind_config(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_replay(nb::module_& module);
 void bind_subscriber(nb::module_& module);
+void bind_sweep(nb::module_& module);
 void bind_tables(nb::module_& module);
 
 inline std::string from_bytes(nb::handle bytes) {

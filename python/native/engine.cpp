@@ -46,7 +46,7 @@ class TableStream {
     const PipelineCounts& counts = stream_->pipeline().counts();
     return summary_fields(
         {.ticks = counts.ticks, .late = counts.late, .signals = counts.signals, .outside = counts.outside},
-        context_.counts, stream_->pipeline());
+        context_.counts, stream_->pipeline().backend_name());
   }
 
   nb::list take_warnings() {

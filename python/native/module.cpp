@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = TAPEWARP_VERSION;
   bind_config(module);
+  bind_sweep(module);
   bind_tables(module);
   bind_replay(module);
   bind_engine(module);

@@ -63,7 +63,8 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     replayer.warn_of_absences(true);
     watch.ticks = computation.totals().ticks;
     const nb::gil_scoped_acquire acquired;
-    summary = summary_fields(computation.totals(), watch.context.counts, computation.pipeline());
+    summary =
+        summary_fields(computation.totals(), watch.context.counts, computation.pipeline().backend_name());
   });
   return summary;
 }

@@ -135,9 +135,9 @@ arrow::TableSink::Deliver deliver_to(nb::handle receive) {
 }
 
 nb::dict summary_fields(const Computation::Totals& totals, const InputCounts& counts,
-                        const Pipeline& pipeline) {
+                        const std::string& backend) {
   nb::dict fields;
-  fields["backend"] = pipeline.backend_name();
+  fields["backend"] = backend;
   fields["ticks"] = totals.ticks;
   fields["signals"] = totals.signals;
   fields["late"] = totals.late;

@@ -23,6 +23,6 @@ arrow::TableSink::Deliver deliver_to(nb::handle receive);
 
 /// The fields of a `Summary`. It needs the GIL.
 nb::dict summary_fields(const Computation::Totals& totals, const InputCounts& counts,
-                        const Pipeline& pipeline);
+                        const std::string& backend);
 
 }  // namespace tapewarp::python

@@ -4,9 +4,12 @@ from tapewarp._core import version as __version__
 from tapewarp._engine import Engine
 from tapewarp._errors import Error, GapWarning, TapewarpWarning, UsageError
 from tapewarp._labels import add_labels
+from tapewarp._map import map_recordings
 from tapewarp._result import Result, Summary
 from tapewarp._run import run
 from tapewarp._subscribe import Message, Subscription, subscribe
+from tapewarp._sweep import sweep
+from tapewarp._sweep_result import SweepResult
 
 __all__ = [
     "Engine",
@@ -16,10 +19,13 @@ __all__ = [
     "Result",
     "Subscription",
     "Summary",
+    "SweepResult",
     "TapewarpWarning",
     "UsageError",
     "__version__",
     "add_labels",
+    "map_recordings",
     "run",
     "subscribe",
+    "sweep",
 ]

@@ -14,6 +14,8 @@ from tapewarp._options import duration_text
 
 ConfigSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
+_NAMELESS = b"<config>"
+
 
 def load(source: ConfigSource) -> _core.Config:
     """Files that text or a dict names are relative to the working directory."""
@@ -26,12 +28,19 @@ def load(source: ConfigSource) -> _core.Config:
     raise TypeError(f"a configuration is a path, TOML text or a dict, not {type(source).__name__}")
 
 
+def name_of(source: ConfigSource) -> bytes:
+    """What messages call it, and what the files that it names are relative to."""
+    if isinstance(source, Mapping) or (isinstance(source, str) and _is_text(source)):
+        return _NAMELESS
+    return os.fsencode(source)
+
+
 def _is_text(source: str) -> bool:
     return "\n" in source or ("=" in source and not source.endswith(".toml") and not os.path.exists(source))
 
 
 def _parse(text: str) -> _core.Config:
-    return _core.parse_config(text.encode(errors="surrogateescape"), b"<config>", {})
+    return _core.parse_config(text.encode(errors="surrogateescape"), _NAMELESS, {})
 
 
 def _lines(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[str]:

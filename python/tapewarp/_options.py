@@ -56,7 +56,11 @@ def words(options: Mapping[str, Any], known: Any, files: Iterable[str]) -> list[
             if not texts or not all(texts):
                 raise UsageError(f"{name} is empty")
             line += [f"{flag}={text}" for text in texts]
-    return [os.fsencode(word) for word in (*line, "--", *files)]
+    return with_files([os.fsencode(word) for word in (*line, "--")], files)
+
+
+def with_files(line: list[bytes], files: Iterable[str]) -> list[bytes]:
+    return line + [os.fsencode(file) for file in files]
 
 
 def time_text(time: Time) -> str:

@@ -6,7 +6,7 @@ from tapewarp import _config, _core
 from tapewarp._config import ConfigSource
 from tapewarp._errors import warn
 from tapewarp._inputs import Ticks, open_inputs
-from tapewarp._options import RunOptions, words
+from tapewarp._options import RunOptions, with_files, words
 from tapewarp._progress import Report, reporter
 from tapewarp._result import Collector, Result
 
@@ -33,9 +33,18 @@ def run(
     options: the command's flags, such as `backend`, `columns`, `timezone` and `symbols`. `start` and `end`
         are `--from` and `--to`.
     """
-    compiled = _config.load(config)
+    return run_compiled(ticks, _config.load(config), words(options, RunOptions, ()), out, progress)
+
+
+def run_compiled(
+    ticks: Ticks,
+    compiled: _core.Config,
+    flags: list[bytes],
+    out: str | os.PathLike[str] | None,
+    progress: bool | Report | None,
+) -> Result:
     inputs = open_inputs(ticks)
-    line = words(options, RunOptions, inputs.names)
+    line = with_files(flags, inputs.names)
     with ExitStack() as stack:
         output: Collector | ParquetFolder = Collector()
         if out is not None:

@@ -19,6 +19,7 @@ struct CommandEntry {
 constexpr CommandEntry commands[] = {
     {"replay", "Run recorded sessions through the pipeline", declare_replay},
     {"run", "The daemon: compute live feeds, record them, and resume after a restart", declare_run},
+    {"sweep", "Backtest every combination of a grid of parameters", declare_sweep},
     {"sub", "Print what is published, one JSON object a line", declare_sub},
     {"top", "Watch a daemon's feeds, rates and signals", declare_top},
     {"ticks", "Decode any input to tick CSV or a tape", declare_ticks},

@@ -10,6 +10,7 @@
 #include "engine/risk/frame_risk.hpp"
 #include "formula/config.hpp"
 #include "formula/warm_up.hpp"
+#include "sweep/sweep.hpp"
 
 namespace tapewarp::cli {
 namespace {
@@ -65,9 +66,19 @@ std::string caps_of(const Frame& frame) {
   return text;
 }
 
+/// A line, if the configuration has a sweep.
+std::string check_sweep(const Config& config, const std::string& path) {
+  if (!sweep::has_sweep({path, config.text})) return {};
+  const sweep::Sweep sweep(config, path);
+  const std::size_t combinations = sweep.spec().combinations();
+  sweep.check(0, combinations);
+  return fmt::format("the sweep has {}\n", counted(combinations, "combination"));
+}
+
 bool execute(const CheckCommand& command, ReadContext& /*context*/) {
   const Config config = load_config(command.config);
   read_run_config(config, command.config);
+  std::string notes = check_sweep(config, command.config);
   const Plan& plan = config.plan;
 
   std::size_t name_width = 5;
@@ -90,9 +101,8 @@ bool execute(const CheckCommand& command, ReadContext& /*context*/) {
     print_row(name_of(frame), step_of(frame), frame.values.size(), frame.signals.size(),
               counted(warm_up_steps(plan, id), "step"), byte_size(bytes));
   }
-  std::string caps;
-  for (const Frame& frame : plan.frames) caps += caps_of(frame);
-  if (!caps.empty()) out.write(fmt::format("\n{}", caps));
+  for (const Frame& frame : plan.frames) notes += caps_of(frame);
+  if (!notes.empty()) out.write(fmt::format("\n{}", notes));
   out.write(fmt::format("\nValid. State takes {} a symbol, {} for 10,000 symbols.\n", byte_size(total),
                         byte_size(total * 10'000)));
   out.commit();

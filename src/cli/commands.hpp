@@ -28,6 +28,7 @@ Command declare_replay(Flags& flags);
 Command declare_run(Flags& flags);
 Command declare_serve(Flags& flags);
 Command declare_sub(Flags& flags);
+Command declare_sweep(Flags& flags);
 Command declare_synth(Flags& flags);
 Command declare_ticks(Flags& flags);
 Command declare_top(Flags& flags);

@@ -9,6 +9,7 @@
 #include "cli/progress.hpp"
 #include "cli/replayer.hpp"
 #include "cli/shared_flags.hpp"
+#include "cli/summary.hpp"
 #include "daemon/observer.hpp"
 #include "monitor/operation_config.hpp"
 #include "publish/csv_sinks.hpp"
@@ -62,12 +63,6 @@ void warn_if_nothing_to_print(const Plan& plan) {
     if (!frame.signals.empty()) return;
   }
   print_warning("the configuration has no signals to print. --out DIR writes its values");
-}
-
-void print_choice_of_backend(const Pipeline& pipeline) {
-  const std::string reason = cuda_unavailable_reason();
-  print_note(
-      fmt::format("back end {}{}{}", pipeline.backend_name(), reason.empty() ? "" : "; no CUDA: ", reason));
 }
 
 class Replay {
@@ -127,14 +122,10 @@ class Replay {
 
   void print_summary(Computation& computation, const std::string& timing) const {
     const Computation::Totals totals = computation.totals();
-    const Plan& plan = computation.plan();
-    const std::string outside =
-        plan.session.is_set() ? ", " + with_commas(totals.outside) + " outside the session" : "";
     print_note(fmt::format("{}, {}, {} in {} on {}", counted(totals.ticks, "tick"),
                            counted(replayer_->symbol_count(), "symbol"), counted(totals.signals, "signal"),
                            timing, computation.pipeline().backend_name()));
-    print_note(fmt::format("{}, {} rejected, {} late{}", describe_losses(context_.counts),
-                           with_commas(context_.counts.rejected), with_commas(totals.late), outside));
+    print_note(describe_strays(context_.counts, totals, computation.plan()));
   }
 
   const ReplayCommand& command_;

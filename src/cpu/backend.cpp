@@ -1,6 +1,7 @@
 #include "cpu/backend.hpp"
 
 #include "cpu/device.hpp"
+#include "cpu/scoring.hpp"
 #include "engine/engine.hpp"
 
 namespace tapewarp::cpu {

@@ -2,6 +2,7 @@
 
 #include "cuda/backend.hpp"
 #include "cuda/device.cuh"
+#include "cuda/scoring.cuh"
 #include "engine/engine.hpp"
 
 namespace tapewarp::cuda {

@@ -87,6 +87,7 @@ class Engine final : public Backend {
   }
 
   std::shared_ptr<const SavedCovariance> covariance(FrameId id) override { return frames_[id].covariance(); }
+  std::shared_ptr<const Scores> scores(FrameId frame) override { return frames_[frame].scores(symbols_); }
 
  private:
   void make_room_for(std::uint32_t symbols) {

@@ -6,6 +6,7 @@
 #include "engine/collector.hpp"
 #include "engine/risk/frame_risk.hpp"
 #include "engine/row_maker.hpp"
+#include "engine/scorer.hpp"
 #include "engine/state_transfer.hpp"
 #include "engine/step_rows.hpp"
 #include "engine/wanted_symbols.hpp"
@@ -31,6 +32,7 @@ class FrameEngine {
     view_.capped = capped_.reserve(device, 1);
     *view_.capped = {};
     if (frame_.covariance != no_node) risk_ = make_frame_risk(device, plan, id, symbols);
+    if (frame_.scoring) scorer_.emplace(device, frame_, schedule_);
   }
 
   const Schedule& schedule() const { return schedule_; }
@@ -52,6 +54,7 @@ class FrameEngine {
     view_.columns = columns_.reserve(device_, view_.column_stride * Device::whole_columns(schedule_));
     load_sources(context, frames);
     run_stages(context.named, context.batch.symbols);
+    if (scorer_) scorer_->score(device_, view_, context.named.market());
   }
 
   FrameRows collect(const BatchContext& context, const std::shared_ptr<const Demand>& demand,
@@ -88,6 +91,10 @@ class FrameEngine {
     const FrameView view = view_;
     device_.for_each(
         symbols, TAPEWARP_BODY(SymbolId symbol) { view.rows_counted(symbol) = 0; });
+  }
+
+  std::shared_ptr<const Scores> scores(std::uint32_t symbols) {
+    return scorer_ ? scorer_->read(device_, view_, symbols) : nullptr;
   }
 
   SavedFrame save(std::uint32_t symbols) {
@@ -160,6 +167,7 @@ class FrameEngine {
   Collector collector_;
   WantedSymbols wanted_;
   std::unique_ptr<FrameRisk> risk_;  // null without a matrix
+  std::optional<Scorer> scorer_;
   Array<Export> exports_;
   Array<double> columns_;
   Array<std::byte, Place::state> state_;

@@ -52,9 +52,9 @@ class Reader : TomlReader {
                      fmt::format("'{0}' belongs to a frame: write [frames.NAME.{0}]", entry.key));
       } else if (entry.key == "values" || entry.key == "signals") {
         source_.fail(entry.place, fmt::format("{0} belong to a frame: write [frames.NAME.{0}]", entry.key));
-      } else if (entry.key != "session" && !is_for_daemon(entry.key)) {
+      } else if (entry.key != "session" && entry.key != "sweep" && !is_for_daemon(entry.key)) {
         fail_unknown(entry, {"frames", "functions", "grace", "max_jump", "session", "attributes", "columns",
-                             "special_trades", "feeds", "record", "warmup", "publish", "metrics"});
+                             "special_trades", "feeds", "record", "warmup", "publish", "metrics", "sweep"});
       }
     }
     for (const Entry& column : entries(columns)) read_column(column);

@@ -1,0 +1,24 @@
+#include "cli/summary.hpp"
+
+#include <fmt/core.h>
+
+#include "cli/console.hpp"
+#include "cli/figures.hpp"
+#include "cli/reading.hpp"
+
+namespace tapewarp::cli {
+
+void print_choice_of_backend(const Pipeline& pipeline) {
+  const std::string reason = cuda_unavailable_reason();
+  print_note(
+      fmt::format("back end {}{}{}", pipeline.backend_name(), reason.empty() ? "" : "; no CUDA: ", reason));
+}
+
+std::string describe_strays(const InputCounts& counts, const Computation::Totals& totals, const Plan& plan) {
+  const std::string outside =
+      plan.session.is_set() ? fmt::format(", {} outside the session", with_commas(totals.outside)) : "";
+  return fmt::format("{}, {} rejected, {} late{}", describe_losses(counts), with_commas(counts.rejected),
+                     with_commas(totals.late), outside);
+}
+
+}  // namespace tapewarp::cli

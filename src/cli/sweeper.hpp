@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "cli/replayer.hpp"
+#include "sweep/standings.hpp"
+#include "sweep/sweep.hpp"
+
+namespace tapewarp::cli {
+
+/// Throws UsageError if the files that a sweep writes to `directory` would replace one that it reads.
+void check_report_files(const sweep::Sweep& sweep, const std::string& directory,
+                        std::vector<std::string> inputs);
+
+/// Takes recorded input through a sweep, in as few passes as fit, for `sweep` and for Python.
+class Sweeper {
+ public:
+  /// Of the combinations in [first, end). Throws UsageError if any is at fault, and reads nothing yet.
+  /// `sweep` and `context` outlive this.
+  Sweeper(const sweep::Sweep& sweep, std::size_t first, std::size_t end, Reading reading,
+          PipelineOptions options, ReadContext& context, OpenReading open = open_reading);
+
+  /// Told of each pass once its back end has started, with its first combination and their count.
+  using PassListener = std::function<void(const Pipeline&, std::size_t first, std::size_t count)>;
+  /// Empty if it was stopped. `ticks` and the context's counts start again with each pass.
+  std::optional<sweep::Standings> run(std::atomic<std::uint64_t>& ticks, const PassListener& on_pass);
+
+  /// Of the last pass.
+  const Computation::Totals& totals() const { return totals_; }
+
+ private:
+  std::shared_ptr<const Scores> run_pass(std::size_t first, sweep::Sweep::Pass pass,
+                                         std::atomic<std::uint64_t>& ticks, const PassListener& on_pass);
+
+  const sweep::Sweep& sweep_;
+  std::size_t first_;
+  std::size_t end_;
+  std::size_t most_;  // in a pass
+  Reading reading_;
+  PipelineOptions options_;
+  ReadContext& context_;
+  OpenReading open_;
+  Computation::Totals totals_;
+};
+
+}  // namespace tapewarp::cli
