@@ -24,6 +24,11 @@ bool is_all_at_least(Vector x, Vector y) {
   return _mm512_cmp_pd_mask(x, y, _CMP_NGE_UQ) == 0;
 }
 
+/// `x` in the lanes whose bit is set, and `y` in the others.
+Vector pick(std::uint8_t bits, Vector x, Vector y) {
+  return _mm512_mask_mov_pd(y, bits, x);
+}
+
 Vector load_first(const double* from, int count) {
   return _mm512_maskz_loadu_pd((1U << count) - 1, from);
 }
@@ -35,12 +40,13 @@ void store_between(double* to, Vector x, int begin, int end) {
 }  // namespace
 }  // namespace tapewarp::cpu
 
-#include "cpu/vectors/averages.hpp"
 #include "cpu/vectors/division.hpp"
+// The rest builds on that.
+#include "cpu/vectors/arithmetic.hpp"
+#include "cpu/vectors/averages.hpp"
 #include "cpu/vectors/windows.hpp"
 
 TAPEWARP_END_TARGET
 
-const tapewarp::cpu::Kernels tapewarp::cpu::avx512_kernels{lanes, run_windows, run_averages, divide,
-                                                           square_root};
+const tapewarp::cpu::Kernels tapewarp::cpu::avx512_kernels{lanes, run_windows, run_averages, run_arithmetic};
 #endif

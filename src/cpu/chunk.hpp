@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "cpu/map_runs.hpp"
 #include "engine/frame_view.hpp"
 
 namespace tapewarp::cpu {
@@ -16,8 +17,8 @@ inline constexpr int max_chunk_rows = 1024;
 struct Chunk {
   std::uint32_t count = 0;
   std::vector<Segment> segments;  ///< `first` counts from the chunk's first row
-  std::vector<double*> columns;
-  std::vector<double*> locals;  ///< and then the place of `Operand::Kind::previous`
+  std::vector<double*> columns;   ///< see `chunk_column`
+  ColumnId first_local = 0;
   const double* constants = nullptr;
   double* window_scratch =
       nullptr;  ///< `max_window_width` vectors for each row, and for a tile on either side
@@ -27,7 +28,7 @@ struct Chunk {
   double* column(ColumnId id) const { return columns[id]; }
 };
 
-void run_maps(const std::vector<Instruction>& instructions, const Chunk& chunk);
+void run_maps(const MapRun& run, const Chunk& chunk);
 void run_serial(const Serial& serial, const SerialStep* steps, const Chunk& chunk, Capped* capped);
 
 }  // namespace tapewarp::cpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "cpu/chunk.hpp"
@@ -9,17 +10,17 @@ namespace tapewarp::cpu {
 struct TaskGroup;
 
 inline constexpr int max_lanes = 8;
+/// The chunk's own columns have room for whole blocks of this many rows.
+inline constexpr int max_block_rows = 64;
 
 /// The code of cpu/vectors for one instruction set. Its results are those of src/ops, but for the sign of a
 /// zero and the kind of an undefined number, neither of which leaves the engine.
 struct Kernels {
   int lanes;
   void (*run_windows)(const TaskGroup& group, const Segment& segment, const Chunk& chunk);
-  void (*run_recurrences)(const TaskGroup& group, const Segment& segment, const Chunk& chunk);
-  /// `Op::divide` on the first rows, and returns how many. `b` is one number unless it varies. May be null.
-  std::size_t (*divide)(const double* a, const double* b, bool b_varies, double* out, std::size_t count);
-  /// The same for `Op::sqrt`, and null if `divide` is.
-  std::size_t (*square_root)(const double* a, double* out, std::size_t count);
+  /// One group, or two of the same op side by side, on the segments that have their `min_rows`.
+  void (*run_recurrences)(std::span<const TaskGroup> groups, const Chunk& chunk);
+  void (*run_arithmetic)(std::span<const BlockStep> steps, const Chunk& chunk);
 };
 
 extern const Kernels avx2_kernels;

@@ -12,8 +12,7 @@ struct Argument {
 };
 
 double* place_of(Operand operand, const Chunk& chunk) {
-  if (operand.kind == Operand::Kind::column) return chunk.columns[operand.index];
-  return chunk.locals[operand.kind == Operand::Kind::local ? operand.index : max_locals];
+  return chunk.column(chunk_column(operand, chunk.first_local));
 }
 
 Argument argument(Operand operand, const Chunk& chunk) {
@@ -33,13 +32,13 @@ void with_reader(Argument argument, const Use& use) {
 }
 
 template <Op op>
-void run_map(const Argument (&arguments)[3], double* out, std::size_t first, std::size_t count) {
+void run_map(const Argument (&arguments)[3], double* out, std::size_t count) {
   const auto loop = [&](auto a, auto b, auto c) {
   // A result may replace an argument, but only row for row.
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-    for (std::size_t row = first; row < count; ++row) out[row] = ops::map<op>(a(row), b(row), c(row));
+    for (std::size_t row = 0; row < count; ++row) out[row] = ops::map<op>(a(row), b(row), c(row));
   };
   with_reader(arguments[0], [&](auto a) {
     with_reader(arguments[1], [&](auto b) {
@@ -52,24 +51,18 @@ void run_map(const Argument (&arguments)[3], double* out, std::size_t first, std
   });
 }
 
-void run_on_columns(const std::vector<Instruction>& instructions, const Chunk& chunk) {
-  const auto divide = chunk.kernels != nullptr ? chunk.kernels->divide : nullptr;
+void run_on_columns(std::span<const Instruction> instructions, const Chunk& chunk) {
   for (const Instruction& instruction : instructions) {
     const auto& [a, b, c] = instruction.arguments;
     const Argument arguments[3] = {argument(a, chunk), argument(b, chunk), argument(c, chunk)};
     double* out = place_of(instruction.result, chunk);
-    std::size_t done = 0;
-    if (instruction.op == Op::divide && divide != nullptr && arguments[0].varies)
-      done = divide(arguments[0].values, arguments[1].values, arguments[1].varies, out, chunk.count);
-    if (instruction.op == Op::sqrt && divide != nullptr && arguments[0].varies)
-      done = chunk.kernels->square_root(arguments[0].values, out, chunk.count);
-    ops::visit<OpClass::map>(
-        instruction.op, [&](auto tag) { run_map<decltype(tag)::value>(arguments, out, done, chunk.count); });
+    ops::visit<OpClass::map>(instruction.op,
+                             [&](auto tag) { run_map<decltype(tag)::value>(arguments, out, chunk.count); });
   }
 }
 
 /// A live feed's usual batch, for which a loop would cost more than the arithmetic.
-void run_on_one_row(const std::vector<Instruction>& instructions, const Chunk& chunk) {
+void run_on_one_row(std::span<const Instruction> instructions, const Chunk& chunk) {
   for (const Instruction& instruction : instructions) {
     const auto& [a, b, c] = instruction.arguments;
     *place_of(instruction.result, chunk) = ops::evaluate(
@@ -79,15 +72,17 @@ void run_on_one_row(const std::vector<Instruction>& instructions, const Chunk& c
 
 #ifdef __x86_64__
 [[gnu::flatten, gnu::target("avx512dq,avx512vl,fma,bmi2")]] void run_with_avx512(
-    const std::vector<Instruction>& instructions, const Chunk& chunk) {
+    std::span<const Instruction> instructions, const Chunk& chunk) {
   run_on_columns(instructions, chunk);
 }
 #endif
 
 }  // namespace
 
-void run_maps(const std::vector<Instruction>& instructions, const Chunk& chunk) {
+void run_maps(const MapRun& run, const Chunk& chunk) {
+  const std::span<const Instruction> instructions = run.instructions;
   if (chunk.count == 1) return run_tuned([&] { run_on_one_row(instructions, chunk); });
+  if (chunk.kernels != nullptr && !run.steps.empty()) return chunk.kernels->run_arithmetic(run.steps, chunk);
 #ifdef __x86_64__
   if (chunk.kernels == &avx512_kernels) return run_with_avx512(instructions, chunk);
 #endif

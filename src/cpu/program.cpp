@@ -26,7 +26,7 @@ std::size_t count_nodes(const Stage& stage) {
 
 Program::Program(Device& device, const Schedule& schedule)
     : schedule_(schedule), kernels_(chosen_kernels()), workers_(device.pool().size()) {
-  for (const Stage& stage : schedule.stages) groups_.emplace_back(stage, kernels_);
+  for (const Stage& stage : schedule.stages) groups_.emplace_back(schedule, stage, kernels_);
 }
 
 Program::~Program() = default;

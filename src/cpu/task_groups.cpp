@@ -47,10 +47,20 @@ std::uint32_t rows_that_pay(const TaskGroup& group) {
   return std::max(1, is_extreme(group.op) ? history_per_task / 8 : history_per_task / 2 - 7);
 }
 
+void mark_blocks(TaskGroup& group) {
+  for (int lane = 0; lane < max_lanes; ++lane) {
+    const auto n = static_cast<std::size_t>(group.lengths[lane]);
+    std::vector<std::uint8_t>& marks = group.inside_block[lane];
+    marks.assign(n + max_block_rows, 1U << lane);
+    for (std::size_t start = 0; start < marks.size(); start += n) marks[start] = 0;
+  }
+}
+
 }  // namespace
 
-StageGroups::StageGroups(const Stage& stage, const Kernels* kernels)
-    : windows(cut(
+StageGroups::StageGroups(const Schedule& schedule, const Stage& stage, const Kernels* kernels)
+    : maps(cut_into_runs(schedule, stage)),
+      windows(cut(
           stage.windows, kernels != nullptr ? kernels->lanes : max_lanes,
           [](const Task& task) {
             return std::tuple(task.op, is_extreme(task.op) ? task.a.column : 0,
@@ -65,6 +75,7 @@ StageGroups::StageGroups(const Stage& stage, const Kernels* kernels)
   for (TaskGroup& group : windows) {
     if (group.tasks.back().parameters.length > max_reach) continue;
     if (is_extreme(group.op) || fills_lanes(group)) group.min_rows = rows_that_pay(group);
+    if (fills_lanes(group)) mark_blocks(group);
   }
   for (TaskGroup& group : recurrences) {
     if (fills_lanes(group)) group.min_rows = 4;

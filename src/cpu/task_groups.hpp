@@ -15,6 +15,9 @@ struct TaskGroup {
   std::uint32_t min_rows = ~std::uint32_t{0};
   double lengths[max_lanes]{};  ///< the parameters, by lane
   double values[max_lanes]{};
+  /// For windows in lanes. At each position of a block but the first, a byte has the lane's bit. The pattern
+  /// goes on for `max_block_rows` more.
+  std::vector<std::uint8_t> inside_block[max_lanes];
 
   int longest() const { return static_cast<int>(tasks.back().parameters.length); }
   /// Spare lanes repeat the last task.
@@ -23,8 +26,9 @@ struct TaskGroup {
 
 struct StageGroups {
   /// `kernels` may be null.
-  StageGroups(const Stage& stage, const Kernels* kernels);
+  StageGroups(const Schedule& schedule, const Stage& stage, const Kernels* kernels);
 
+  std::vector<MapRun> maps;
   std::vector<TaskGroup> windows;
   std::vector<TaskGroup> recurrences;
 };

@@ -81,20 +81,30 @@ void run_recurrences(const TaskGroup& group, const Chunk& chunk) {
   for (; i < group.tasks.size(); ++i) run_recurrences<op, 1>(&group.tasks[i], group.min_rows, chunk);
 }
 
-/// Runs the segments that gain from vectors, and returns whether any are left.
-bool run_in_vectors(const TaskGroup& group, const Chunk& chunk) {
-  const auto kernel =
-      class_of(group.op) == OpClass::window ? &Kernels::run_windows : &Kernels::run_recurrences;
-  if (group.min_rows > chunk.count + 1 - chunk.segments.size()) return true;
-  bool left = false;
+bool may_gain_from_vectors(const TaskGroup& group, const Chunk& chunk) {
+  return group.min_rows <= chunk.count + 1 - chunk.segments.size();
+}
+
+bool has_short_segments(const TaskGroup& group, const Chunk& chunk) {
+  return std::ranges::any_of(chunk.segments,
+                             [&](const Segment& each) { return each.count < group.min_rows; });
+}
+
+void run_windows_in_vectors(const TaskGroup& group, const Chunk& chunk) {
+  if (!may_gain_from_vectors(group, chunk)) return;
   for (const Segment& segment : chunk.segments) {
-    if (segment.count >= group.min_rows) {
-      (chunk.kernels->*kernel)(group, segment, chunk);
-    } else {
-      left = true;
-    }
+    if (segment.count >= group.min_rows) chunk.kernels->run_windows(group, segment, chunk);
   }
-  return left;
+}
+
+void run_recurrences_in_vectors(std::span<const TaskGroup> groups, const Chunk& chunk) {
+  while (!groups.empty()) {
+    const bool is_pair =
+        groups.size() > 1 && groups[1].op == groups[0].op && groups[1].min_rows == groups[0].min_rows;
+    const std::size_t count = is_pair ? 2 : 1;
+    if (may_gain_from_vectors(groups[0], chunk)) chunk.kernels->run_recurrences(groups.first(count), chunk);
+    groups = groups.subspan(count);
+  }
 }
 
 void fill_ring(const History& ring, const Chunk& chunk) {
@@ -114,23 +124,45 @@ void fill_ring(const History& ring, const Chunk& chunk) {
   }
 }
 
+/// Where each of many symbols has a row or two, tasks would wait for their state one miss at a time.
+/// GCC would drop the call of a function that only prefetches.
+[[gnu::always_inline]] inline void prefetch_stage(const Stage& stage, const StageGroups& groups,
+                                                  const Segment& segment) {
+  constexpr std::uint32_t line = 8;
+  constexpr std::uint32_t recent = 32;
+  for (const History& ring : stage.rings) {
+    const double* values = segment.state_at<double>(ring.offset);
+    for (std::uint32_t back = 0; back <= std::min(recent, ring.mask); back += line)
+      __builtin_prefetch(values + ((segment.steps - back) & ring.mask), 1, 2);
+  }
+  for (const TaskGroup& group : groups.windows) {
+    if (segment.count >= group.min_rows) continue;
+    for (const Task& task : group.tasks) __builtin_prefetch(segment.cache + task.offset, 1, 2);
+  }
+}
+
 }  // namespace
 
 void run_tasks(const Stage& stage, const StageGroups& groups, const Chunk& chunk) {
+  if (chunk.segments.size() > 1) {
+    for (const Segment& segment : chunk.segments) prefetch_stage(stage, groups, segment);
+  }
   for (const Task& task : stage.look_backs) {
     ops::visit<OpClass::look_back>(
         task.op, [&](auto tag) { run_tuned([&] { run_look_back<decltype(tag)::value>(task, chunk); }); });
   }
   for (const TaskGroup& group : groups.windows) {
-    if (!run_in_vectors(group, chunk)) continue;
+    run_windows_in_vectors(group, chunk);
+    if (!has_short_segments(group, chunk)) continue;
     ops::visit<OpClass::window>(group.op, [&](auto tag) {
       run_tuned([&] {
         for (const Task& task : group.tasks) run_window<decltype(tag)::value>(task, group.min_rows, chunk);
       });
     });
   }
+  run_recurrences_in_vectors(groups.recurrences, chunk);
   for (const TaskGroup& group : groups.recurrences) {
-    if (!run_in_vectors(group, chunk)) continue;
+    if (!has_short_segments(group, chunk)) continue;
     ops::visit<OpClass::recurrence>(
         group.op, [&](auto tag) { run_tuned([&] { run_recurrences<decltype(tag)::value>(group, chunk); }); });
   }

@@ -14,7 +14,8 @@ constexpr std::size_t line_bytes = 64;
 
 std::uint32_t rows_per_chunk(const Schedule& schedule) {
   const std::size_t rows = chunk_cache_bytes / sizeof(double) / (schedule.columns + 1);
-  return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows, 144, max_chunk_rows) / 48 * 48);
+  return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows, 3 * max_block_rows, max_chunk_rows) /
+                                    max_block_rows * max_block_rows);
 }
 
 /// Misses that are asked for together overlap. A large state is mostly rings, of which little is read.
@@ -37,8 +38,8 @@ Worker::Worker(const Schedule& schedule, std::span<const StageGroups> groups, co
   next += (line - reinterpret_cast<std::uintptr_t>(next) / sizeof(double) % line) % line;
 
   chunk_.columns.resize(schedule.kept_columns);
-  for (std::size_t i = 0; i < reused; ++i, next += stride) chunk_.columns.push_back(next);
-  for (std::size_t i = 0; i <= max_locals; ++i, next += stride) chunk_.locals.push_back(next);
+  for (std::size_t i = 0; i <= reused + max_locals; ++i, next += stride) chunk_.columns.push_back(next);
+  chunk_.first_local = schedule.columns;
   chunk_.window_scratch = next;
   chunk_.timelines = next + window_scratch;
   chunk_.constants = schedule.constants.data();
@@ -71,7 +72,7 @@ void Worker::run(std::size_t first_stage, std::size_t end_stage, const FrameView
     fill_chunk(view, begin, end);
     for (std::size_t index = first_stage; index < end_stage; ++index) {
       const Stage& stage = schedule_.stages[index];
-      run_maps(stage.maps, chunk_);
+      for (const MapRun& maps : groups_[index].maps) run_maps(maps, chunk_);
       run_tasks(stage, groups_[index], chunk_);
       for (const Serial& serial : stage.serials)
         run_serial(serial, schedule_.serial_steps.data(), chunk_, view.capped);

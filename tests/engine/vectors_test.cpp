@@ -60,42 +60,63 @@ bool differ(double x, double y) {
   return std::bit_cast<std::uint64_t>(ops::canonical(x)) != std::bit_cast<std::uint64_t>(ops::canonical(y));
 }
 
+/// A whole block and a part of one.
+using Column = std::array<double, 100>;
+
+/// Counts the rows in which any instruction set differs from ops::map, for `op` of `a` and of `b`, or else of
+/// its first number as a constant.
+std::size_t count_wrong(Op op, Column a, Column b, bool b_varies) {
+  const Operand second{b_varies ? Operand::Kind::column : Operand::Kind::constant, b_varies ? 1U : 0U};
+  const Schedule schedule{.constants = {b[0]}, .kept_columns = 3, .columns = 3};
+  const Stage stage{.maps = {{op, {{Operand::Kind::column, 0}, second}, {Operand::Kind::column, 2}}}};
+  std::size_t wrong = 0;
+  for (const cpu::Kernels* kernels : cpu::usable_kernels()) {
+    if (kernels == nullptr) continue;
+    Column out{};
+    const cpu::Chunk chunk{.count = Column().size(), .columns = {a.data(), b.data(), out.data()}};
+    kernels->run_arithmetic(cpu::cut_into_runs(schedule, stage).at(0).steps, chunk);
+    for (std::size_t i = 0; i < out.size(); ++i)
+      wrong += differ(out[i], ops::evaluate(op, a[i], b[b_varies ? i : 0]));
+  }
+  return wrong;
+}
+
 TEST_CASE("quotients and roots by multiplying round as the divider does", "[bits]") {
   Random random(11);
-  const auto number = [&] {
-    const double odd =
-        random.pick({0.0, 5e-324, 1e-308, 1e-290, ops::largest, ops::undefined, HUGE_VAL, 1.0, 100.0});
+  const auto number = [&](int lowest, int highest) {
     const double significand = static_cast<double>(random.between(1LL << 52, (1LL << 53) - 1));
-    const auto exponent =
-        static_cast<int>(random.chance(0.9) ? random.between(-60, -40) : random.between(-1130, 971));
-    return (random.chance(0.5) ? 1 : -1) * (random.chance(0.03) ? odd : std::ldexp(significand, exponent));
+    return (random.chance(0.5) ? 1 : -1) *
+           std::ldexp(significand, static_cast<int>(random.between(lowest, highest)));
   };
-  constexpr std::size_t count = 48;
+  const auto odd = [&] {
+    if (random.chance(0.7)) return random.chance(0.5) ? number(-1130, -930) : number(-1130, 971);
+    return random.pick({0.0, -0.0, 5e-324, 1e-308, ops::largest, ops::undefined, HUGE_VAL, 1.0, 100.0});
+  };
   std::size_t wrong = 0;
   for (unsigned round = 0; round < seed_count(4000); ++round) {
-    const bool b_varies = round % 2 == 0;
-    std::array<double, count> a{}, b{}, out{};
-    for (std::size_t i = 0; i < count; ++i) {
-      a[i] = number();
-      b[i] = b_varies || i == 0 ? number() : b[0];
-    }
-    if (round % 4 == 0) {
+    Column a{}, b{};
+    std::ranges::generate(a, [&] { return number(-60, -40); });
+    std::ranges::generate(b, [&] { return number(-60, -40); });
+    // One doubt sends a whole block to the divider, so there is only one in each round.
+    const std::size_t i = random.below(a.size());
+    if (round % 8 == 0) {
       // 1 / (2 - 2^-52) is within 2^-105 of halfway between two numbers.
-      const std::size_t i = random.below(count);
       a[i] = std::ldexp(1, static_cast<int>(random.between(-9, 9)));
       b[i] = std::nextafter(2.0, 0.0);
+    } else if (round % 8 == 1) {
       // And so, nearly, is the root of 1 + 2^-52.
-      a[(i + 1) % count] = std::nextafter(1.0, 2.0);
+      a[i] = std::nextafter(1.0, 2.0);
+    } else {
+      if (random.chance(0.7)) a[i] = odd();
+      if (random.chance(0.5)) b[i] = odd();
     }
-    for (const cpu::Kernels* kernels : cpu::usable_kernels()) {
-      if (kernels == nullptr || kernels->divide == nullptr) continue;
-      REQUIRE(kernels->divide(a.data(), b.data(), b_varies, out.data(), count) == count);
-      for (std::size_t i = 0; i < count; ++i) wrong += differ(out[i], ops::map<Op::divide>(a[i], b[i], 0));
-      std::ranges::transform(a, out.begin(), [&](double x) { return b_varies ? std::fabs(x) : x; });
-      const auto squares = out;
-      REQUIRE(kernels->square_root(squares.data(), out.data(), count) == count);
-      for (std::size_t i = 0; i < count; ++i) wrong += differ(out[i], std::sqrt(squares[i]));
-    }
+    wrong += count_wrong(Op::divide, a, b, true);
+    b[0] = b[i];
+    wrong += count_wrong(Op::divide, a, b, false);
+    b[0] = static_cast<double>(random.between(-9, 1LL << random.between(1, 33)));
+    wrong += count_wrong(Op::divide, a, b, false);
+    if (round % 2 == 1) std::ranges::transform(a, a.begin(), [](double x) { return std::fabs(x); });
+    wrong += count_wrong(Op::sqrt, a, b, true);
   }
   CHECK(wrong == 0);
 }

@@ -41,107 +41,159 @@ struct Averages {
   }
 };
 
+/// A group's columns in a chunk, by whose rows it counts, and its places in a symbol's state.
 template <bool held>
 class AverageLanes {
  public:
-  AverageLanes(const TaskGroup& group, const Segment& segment, const Chunk& chunk)
-      : group_(group), segment_(segment), rows_(static_cast<int>(segment.count)) {
+  AverageLanes(const TaskGroup& group, const Chunk& chunk) : group_(group), one_input_(group.one_input) {
     for (int lane = 0; lane < lanes; ++lane) {
       const Task& task = group.in_lane(lane);
-      a_[lane] = chunk.column(task.a.column) + segment.first;
-      b_[lane] = chunk.column(task.b.column) + segment.first;
-      out_[lane] = chunk.column(task.out) + segment.first;
+      a_[lane] = chunk.column(task.a.column);
+      b_[lane] = chunk.column(task.b.column);
+      out_[lane] = chunk.column(task.out);
+      offsets_[lane] = task.offset;
     }
-  }
-
-  void run() const {
-    Averages<held> averages = load_states(std::make_integer_sequence<int, lanes>{});
-    int first = 0;
-    for (int end = lanes - misalignment(segment_); first < rows_; first = end, end += lanes) {
-      if (!averages.is_warm()) {
-        run_any_tile<false>(averages, first, std::min(end, rows_));
-      } else if (end - first == lanes && end <= rows_ && is_plain(first)) {
-        do {
-          run_plain_tile(averages, first);
-          first += lanes;
-        } while (first + lanes <= rows_ && is_plain(first));
-        end = first;
-      } else {
-        run_any_tile<true>(averages, first, std::min(end, rows_));
-      }
-    }
-
-    const Averages<held> last = averages;
-    for (int lane = 0; lane < lanes; ++lane) {
-      inner(lane) = {last.average[lane], static_cast<std::int64_t>(last.seen[lane])};
-      if constexpr (held) shown(lane) = last.shown[lane];
-    }
-  }
-
- private:
-  /// A held average's state begins with a plain one's.
-  ops::Recurrence<Op::smooth>& inner(int lane) const {
-    return *segment_.state_at<ops::Recurrence<Op::smooth>>(group_.in_lane(lane).offset);
-  }
-  double& shown(int lane) const {
-    return segment_.state_at<ops::Recurrence<Op::smooth_held>>(group_.in_lane(lane).offset)->shown;
   }
 
   template <int... lane>
-  Averages<held> load_states(std::integer_sequence<int, lane...>) const {
-    return {load(group_.lengths), load(group_.values), Vector{inner(lane).average...},
-            Vector{static_cast<double>(inner(lane).seen)...}, Vector{(held ? shown(lane) : 0)...}};
+  Averages<held> load_states(const Segment& segment, std::integer_sequence<int, lane...>) const {
+    return {load(group_.lengths), load(group_.values), Vector{inner(segment, lane).average...},
+            Vector{static_cast<double>(inner(segment, lane).seen)...},
+            Vector{(held ? shown(segment, lane) : 0)...}};
   }
 
-  template <bool warm>
-  void run_any_tile(Averages<held>& averages, int first, int end) const {
-    Tile a, b;
-    if (group_.one_input) {
-      for (int i = 0, row = first; i < lanes; ++i, ++row)
-        a.rows[i] = row < end ? averages.template step<warm>(all(a_[0][row]), all(b_[0][row])) : Vector{};
+  void store_states(const Segment& segment, Averages<held> last) const {
+    for (int lane = 0; lane < lanes; ++lane) {
+      inner(segment, lane) = {last.average[lane], static_cast<std::int64_t>(last.seen[lane])};
+      if constexpr (held) shown(segment, lane) = last.shown[lane];
+    }
+  }
+
+  void read(Tile& a, Tile& b, int first, int end) const {
+    if (one_input_) {
+      for (int i = 0; i < lanes; ++i) {
+        a.rows[i] = all(a_[0][std::min(first + i, end - 1)]);
+        if constexpr (held) b.rows[i] = all(b_[0][std::min(first + i, end - 1)]);
+      }
     } else {
       a.read(a_, first, end);
       if constexpr (held) b.read(b_, first, end);
-      for (int i = 0; i < end - first; ++i)
-        a.rows[i] = averages.template step<warm>(a.rows[i], held ? b.rows[i] : Vector{});
     }
-    a.write(out_, first, end);
   }
+
+  void write(const Tile& results, int first, int end) const { results.write(out_, first, end); }
 
   /// Whether the lanes share their arguments, and accept all of a tile's. One check then serves for all.
   bool is_plain(int first) const {
-    return group_.one_input && is_all_at_least(all(ops::largest / 2), movement(first));
+    return one_input_ && is_all_at_least(all(ops::largest / 2), movement(first));
   }
 
   Vector movement(int first) const {
     return held ? abs(load(a_[0] + first)) + abs(load(b_[0] + first)) : abs(load(a_[0] + first));
   }
 
-  void run_plain_tile(Averages<held>& averages, int first) const {
-    const double* a = a_[0] + first;
-    const Vector moved = movement(first);
-    Tile results;
-#pragma GCC unroll 8
-    for (int i = 0; i < lanes; ++i) {
-      averages.average = fma(averages.weight, a[i] - averages.average, averages.average);
-      if constexpr (held) averages.shown = all(moved[i]) != 0 ? averages.average : averages.shown;
-      results.rows[i] = held ? averages.shown : averages.average;
-    }
-    results.write(out_, first, first + lanes);
+  Vector plain_step(Averages<held>& averages, int row, double moved) const {
+    averages.average = fma(averages.weight, a_[0][row] - averages.average, averages.average);
+    if constexpr (held) averages.shown = all(moved) != 0 ? averages.average : averages.shown;
+    return held ? averages.shown : averages.average;
+  }
+
+ private:
+  /// A held average's state begins with a plain one's.
+  ops::Recurrence<Op::smooth>& inner(const Segment& segment, int lane) const {
+    return *segment.state_at<ops::Recurrence<Op::smooth>>(offsets_[lane]);
+  }
+  double& shown(const Segment& segment, int lane) const {
+    return segment.state_at<ops::Recurrence<Op::smooth_held>>(offsets_[lane])->shown;
   }
 
   const TaskGroup& group_;
-  const Segment& segment_;
-  int rows_;
+  bool one_input_;
   const double* a_[lanes];
   const double* b_[lanes];
   double* out_[lanes];
+  std::size_t offsets_[lanes];
 };
 
-[[gnu::flatten]] inline void run_averages(const TaskGroup& group, const Segment& segment,
-                                          const Chunk& chunk) {
-  if (group.op == Op::smooth) AverageLanes<false>(group, segment, chunk).run();
-  if (group.op == Op::smooth_held) AverageLanes<true>(group, segment, chunk).run();
+/// Steps `count` groups through a segment side by side, since one alone waits on its own latency.
+template <bool held, int count>
+class AverageRun {
+ public:
+  explicit AverageRun(const AverageLanes<held>* groups) : groups_(groups) {}
+
+  void run(const Segment& segment) {
+    each([&](int g) {
+      states_[g] = groups_[g].load_states(segment, std::make_integer_sequence<int, lanes>{});
+    });
+    const auto rows = static_cast<int>(segment.first + segment.count);
+    for (auto first = static_cast<int>(segment.first); first < rows;) {
+      const int end = std::min(whole_vectors(first + 1), rows);
+      if (!states_[0].is_warm() || !states_[count - 1].is_warm()) {
+        run_any_tile<false>(std::exchange(first, end), end);
+      } else if (end - first == lanes && is_plain(first)) {
+        do {
+          run_plain_tile(first);
+          first += lanes;
+        } while (first + lanes <= rows && is_plain(first));
+      } else {
+        run_any_tile<true>(std::exchange(first, end), end);
+      }
+    }
+    each([&](int g) { groups_[g].store_states(segment, states_[g]); });
+  }
+
+ private:
+  template <class Visit>
+  static void each(const Visit& visit) {
+    visit(0);
+    if constexpr (count == 2) visit(1);
+  }
+
+  bool is_plain(int first) const { return groups_[0].is_plain(first) && groups_[count - 1].is_plain(first); }
+
+  template <bool warm>
+  void run_any_tile(int first, int end) {
+    Tile a[count], b[count];
+    each([&](int g) { groups_[g].read(a[g], b[g], first, end); });
+    for (int i = 0; i < end - first; ++i) {
+      each([&](int g) {
+        a[g].rows[i] = states_[g].template step<warm>(a[g].rows[i], held ? b[g].rows[i] : Vector{});
+      });
+    }
+    each([&](int g) { groups_[g].write(a[g], first, end); });
+  }
+
+  void run_plain_tile(int first) {
+    Tile results[count];
+    double moved[count][lanes];
+    each([&](int g) { store(moved[g], groups_[g].movement(first)); });
+    // A load spreads a number over the lanes for free, where a shuffle would compete with the transposes.
+    if constexpr (held) asm("" : "+m"(moved));
+#pragma GCC unroll 8
+    for (int i = 0; i < lanes; ++i) {
+      each([&](int g) { results[g].rows[i] = groups_[g].plain_step(states_[g], first + i, moved[g][i]); });
+    }
+    each([&](int g) { groups_[g].write(results[g], first, first + lanes); });
+  }
+
+  const AverageLanes<held>* groups_;
+  Averages<held> states_[count];
+};
+
+template <bool held, int count>
+[[gnu::flatten, gnu::noinline]] void run_average_lanes(std::span<const TaskGroup> groups,
+                                                       const Chunk& chunk) {
+  const AverageLanes<held> both[] = {{groups.front(), chunk}, {groups.back(), chunk}};
+  for (const Segment& segment : chunk.segments) {
+    if (segment.count >= groups[0].min_rows) AverageRun<held, count>(both).run(segment);
+  }
+}
+
+inline void run_averages(std::span<const TaskGroup> groups, const Chunk& chunk) {
+  const bool held = groups[0].op == Op::smooth_held;
+  if (groups.size() == 1)
+    return (held ? run_average_lanes<true, 1> : run_average_lanes<false, 1>)(groups, chunk);
+  (held ? run_average_lanes<true, 2> : run_average_lanes<false, 2>)(groups, chunk);
 }
 
 }  // namespace

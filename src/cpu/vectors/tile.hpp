@@ -21,6 +21,24 @@ inline Vector abs(Vector x) {
   return reinterpret_cast<Vector>(reinterpret_cast<Bits>(x) & std::numeric_limits<std::int64_t>::max());
 }
 
+inline Vector divide_exactly(Vector a, Vector b) {
+  return a / fma(b, Vector{}, b);  // an infinite `b` becomes a NaN
+}
+
+inline constexpr int block_vectors = 8;
+inline constexpr int block_rows = block_vectors * lanes;
+
+/// Consecutive rows of one column: enough to hide the latency of a map, and few enough for the registers.
+struct Block {
+  Vector at[block_vectors];
+};
+
+template <class Visit>
+void each_vector(const Visit& visit) {
+#pragma GCC unroll 8
+  for (int i = 0; i < block_vectors; ++i) visit(i);
+}
+
 inline int whole_vectors(int rows) {
   return (rows + lanes - 1) & -lanes;
 }

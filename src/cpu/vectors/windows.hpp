@@ -12,7 +12,7 @@ template <Op op>
 class WindowLanes {
  public:
   WindowLanes(const TaskGroup& group, const Segment& segment, const Chunk& chunk)
-      : one_input_(group.one_input),
+      : group_(group),
         steps_(static_cast<double>(segment.steps)),
         rows_(static_cast<int>(segment.count)),
         misalignment_(misalignment(segment)),
@@ -38,8 +38,14 @@ class WindowLanes {
   }
 
   void run() const {
-    sum_suffixes();
-    emit();
+    // From the start of the block that the first row is in, to the end of the last row's, in any lane.
+    const int start = -misalignment_ - whole_vectors(std::max(0, highest(position_of(0)) - misalignment_));
+    const int end = whole_vectors(rows_ + highest(n_ - 1 - position_of(rows_ - 1)));
+    std::uint8_t marks[timeline_size + max_block_rows];
+    mark_blocks(marks + timeline_margin, start, end + 1);
+    sum_suffixes(marks + timeline_margin, end);
+    group_.one_input ? emit<true>(marks + timeline_margin, start)
+                     : emit<false>(marks + timeline_margin, start);
   }
 
  private:
@@ -65,11 +71,9 @@ class WindowLanes {
     }
   }
 
-  /// In the lanes where `offset` is 0.
-  static void begin_block(Sums& sums, Sample& centre, Sample x, Vector offset) {
-    for (Vector& sum : sums.at) sum = offset != 0 ? sum : Vector{};
-    centre.a = offset != 0 ? centre.a : x.a;
-    if constexpr (reads_b) centre.b = offset != 0 ? centre.b : x.b;
+  static void move_centre(Sample& centre, Sample x, std::uint8_t inside) {
+    centre.a = pick(inside, centre.a, x.a);
+    if constexpr (reads_b) centre.b = pick(inside, centre.b, x.b);
   }
 
   Vector over_n(Vector x) const {
@@ -95,10 +99,27 @@ class WindowLanes {
     return static_cast<int>(most);
   }
 
-  void sum_suffixes() const {
-    const int end = whole_vectors(rows_ + highest(n_ - 1 - position_of(rows_ - 1)));
-    const Vector lowest = 1 - n_;
-    Vector offset = position_of(end - 1) + lowest;  // of the window's oldest sample from the centre
+  /// Gives each row the bits of the lanes in which it does not begin a block.
+  void mark_blocks(std::uint8_t* inside, int start, int end) const {
+    using Bytes = decltype(Vector{} < Vector{});
+    constexpr double piece = sizeof(Bytes);
+    const Vector advance = piece - floor(piece / n_) * n_;
+    Vector position = position_of(start);
+    for (int row = start; row < end; row += sizeof(Bytes)) {
+      Bytes marks{};
+      for (int lane = 0; lane < lanes; ++lane) {
+        Bytes own;
+        std::memcpy(&own, group_.inside_block[lane].data() + static_cast<int>(position[lane]), sizeof own);
+        marks |= own;
+      }
+      std::memcpy(inside + row, &marks, sizeof marks);
+      position += advance;
+      position = position < n_ ? position : position - n_;
+    }
+  }
+
+  void sum_suffixes(const std::uint8_t* inside, int end) const {
+    Vector offset = position_of(end - 1) + (1 - n_);  // of the window's oldest sample from the centre
     Sums sums{};
     Sample centre{};
     for (int first = end - lanes; first >= 0; first -= lanes) {
@@ -109,23 +130,30 @@ class WindowLanes {
 #pragma GCC unroll 8
       for (int i = lanes - 1; i >= 0; --i) {
         const Sample x{a.rows[i], reads_b ? b.rows[i] : Vector{}};
+        // At a block's last row, the window's oldest sample is that block's centre.
+        const std::uint8_t goes_on = inside[first + i + 1];
         add(sums, x, centre, offset);
-        begin_block(sums, centre, x, offset);
+        for (Vector& sum : sums.at) sum = pick(goes_on, sum, Vector{});
+        move_centre(centre, x, goes_on);
         suffixes[i] = sums;
-        offset = offset != lowest ? offset - 1 : Vector{};
+        offset = pick(inside[first + i], offset - 1, Vector{});
       }
     }
   }
 
   struct Prefix {
-    Vector position;
+    Vector position{};
     Sums sums{};
     Sample centre{};
 
-    void take(Sample x, Vector last) {
-      position = position != last ? position + 1 : Vector{};
-      begin_block(sums, centre, x, position);
+    void take(Sample x, std::uint8_t inside) {
+      position = pick(inside, position + 1, Vector{});
+      move_centre(centre, x, inside);
       add(sums, x, centre, position);
+      // A centre adds 0 to each sum, unless it is undefined. Then it is enough that the linear sums say so.
+      sums.at[0] = pick(inside, sums.at[0], op == Op::window_sum ? x.a : x.a - centre.a);
+      if constexpr (reads_b) sums.at[1] = pick(inside, sums.at[1], x.b - centre.b);
+      if constexpr (width > 1) sums.at[width - 1] = pick(inside, sums.at[width - 1], Vector{});
     }
   };
 
@@ -135,27 +163,21 @@ class WindowLanes {
     return {a.rows[i], reads_b ? b.rows[i] : Vector{}};
   }
 
-  void emit() const {
-    one_input_ ? emit<true>() : emit<false>();
-  }
-
   template <bool one_input>
-  void emit() const {
-    const int start = -misalignment_ - whole_vectors(std::max(0, highest(position_of(0)) - misalignment_));
-    const Vector last = n_ - 1;
-    Prefix prefix{position_of(start - 1)};
+  void emit(const std::uint8_t* inside, int start) const {
+    Prefix prefix;
     for (int first = start; first < rows_; first += lanes) {
       Tile a, b, values, means;
       if constexpr (!one_input) a.read(a_, first);
       if constexpr (!one_input && reads_b) b.read(b_, first);
       if (first + lanes <= 0) {
 #pragma GCC unroll 8
-        for (int i = 0; i < lanes; ++i) prefix.take(sample<one_input>(a, b, first, i), last);
+        for (int i = 0; i < lanes; ++i) prefix.take(sample<one_input>(a, b, first, i), inside[first + i]);
         continue;
       }
 #pragma GCC unroll 8
       for (int i = 0; i < lanes; ++i) {
-        prefix.take(sample<one_input>(a, b, first, i), last);
+        prefix.take(sample<one_input>(a, b, first, i), inside[first + i]);
         Sums sums = suffixes_[first + i];
         for (int k = 0; k < width; ++k) sums.at[k] += prefix.sums.at[k];
         values.rows[i] = finish(sums, prefix.centre.a, prefix.position);
@@ -166,7 +188,7 @@ class WindowLanes {
     }
   }
 
-  bool one_input_;
+  const TaskGroup& group_;
   double steps_;
   int rows_;
   int misalignment_;
