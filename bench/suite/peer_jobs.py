@@ -1,12 +1,10 @@
-"""The peers' side of peers.py, which runs each job in that peer's own environment.
-
-A job that times itself prints its CPU seconds and then its result.
-"""
+"""What each peer does in a workload. peers.py runs a job in a process that has only that peer."""
 
 import os
+import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -16,49 +14,57 @@ Array = Any
 Indicators = Callable[[Array, int], tuple[Array, ...]]
 
 
-def prices_by_symbol(path: str) -> list[Array]:
+def group_prices(path: str, out: str) -> None:
     np = import_module("numpy")
     columns = [("symbol", "S8"), ("price", "f8")]
     trades = np.loadtxt(path, dtype=columns, delimiter=",", skiprows=1, usecols=(1, 3))
     symbols = np.ascontiguousarray(trades["symbol"]).view("u8")
     order = np.argsort(symbols, kind="stable")
-    return list(np.split(trades["price"][order], np.flatnonzero(np.diff(symbols[order])) + 1))
+    np.savez(out, prices=trades["price"][order], cuts=np.flatnonzero(np.diff(symbols[order])) + 1)
 
 
-def time_ticks(path: str, indicators: Indicators, score: Callable[..., Array]) -> None:
-    """Times only the calls of `indicators`. The signal of ticks.toml is then counted, as a check."""
+def time_ticks(path: str, indicators: Indicators, score: Callable[..., Array], check: str) -> None:
+    """Times only the calls of `indicators`. A `check` then counts the signal of ticks.toml."""
     np = import_module("numpy")
     seconds, signals = 0.0, 0
-    for price in prices_by_symbol(path):
+    grouped = np.load(path)
+    for price in np.split(grouped["prices"], grouped["cuts"]):
         start = time.process_time()
         columns = [indicators(price, n) for n in range(8, 129, 8)]
         seconds += time.process_time() - start
+        if not check:
+            continue
         with np.errstate(all="ignore"):
             total = sum(score(price, *map(np.asarray, four)) for four in columns)
         above = np.isfinite(total) & (total > 111)
         signals += np.count_nonzero(above[1:] & ~above[:-1])
-    print(seconds, signals, "signals")
+    print(f"{seconds:.6f} s\n{signals} signals")
 
 
-def talib_ticks(path: str) -> None:
+def talib_ticks(path: str, check: str = "") -> None:
     talib = import_module("talib")
 
     def indicators(x: Array, n: int) -> tuple[Array, ...]:
         return talib.EMA(x, n), talib.RSI(x, n), talib.SMA(x, n), talib.STDDEV(x, n), talib.WILLR(x, x, x, n)
 
     time_ticks(
-        path, indicators, lambda x, ema, rsi, sma, std, willr: ema / x + (rsi + willr) / 100 + (x - sma) / std
+        path,
+        indicators,
+        lambda x, ema, rsi, sma, std, willr: ema / x + (rsi + willr) / 100 + (x - sma) / std,
+        check,
     )
 
 
-def wickra_ticks(path: str) -> None:
+def wickra_ticks(path: str, check: str = "") -> None:
     wickra = import_module("wickra")
 
     def indicators(x: Array, n: int) -> tuple[Array, ...]:
         ema, rsi, zscore = (kind(n).batch_fast(x) for kind in (wickra.EMA, wickra.RSI, wickra.ZScore))
         return ema, rsi, zscore, wickra.WilliamsR(n).batch(x, x, x)
 
-    time_ticks(path, indicators, lambda x, ema, rsi, zscore, willr: ema / x + (rsi + willr) / 100 + zscore)
+    time_ticks(
+        path, indicators, lambda x, ema, rsi, zscore, willr: ema / x + (rsi + willr) / 100 + zscore, check
+    )
 
 
 def polars_bars(source: str, out: str) -> None:
@@ -79,7 +85,7 @@ BAR_FIELDS = ("open", "close", "high", "low", "volume", "amount")
 
 
 def kunquant_library(folder: Path, alphas: Any) -> Any:
-    """Compiled once, with the options that KunQuant's manual gives for streams."""
+    """Compiled once, with the options that KunQuant's manual gives for streams, for the widest vectors."""
     op, cfake = import_module("KunQuant.Op"), import_module("KunQuant.jit.cfake")
     library = folder / "kunquant_alphas/kunquant_alphas.so"
     if not library.exists():
@@ -92,6 +98,8 @@ def kunquant_library(folder: Path, alphas: Any) -> Any:
         config = import_module("KunQuant.Driver").KunCompilerConfig(
             partition_factor=8,
             dtype="double",
+            blocking_len=8 if "avx512dq" in Path("/proc/cpuinfo").read_text() else None,
+            split_source=8,
             input_layout="STREAM",
             output_layout="STREAM",
             options={"opt_reduce": False, "fast_log": True},
@@ -103,37 +111,39 @@ def kunquant_library(folder: Path, alphas: Any) -> Any:
     return import_module("KunQuant.runner.KunRunner").Library.load(str(library))
 
 
-def kunquant_alphas(folder: str, symbols: str, lead: str, steps: str) -> None:
-    np, runner = import_module("numpy"), import_module("KunQuant.runner.KunRunner")
-    alphas = import_module("KunQuant.predefined.Alpha101")
-    library = kunquant_library(Path(folder), alphas)
-    executor, module = runner.createSingleThreadExecutor(), library.getModule("alphas")
-    stream = runner.StreamContext(executor, module, int(symbols))
+def kunquant_step_seconds(stream: Any, symbols: int, steps: int) -> Iterator[float]:
+    """From bars that are ready. tapewarp's step also builds them, and hands over the values."""
+    np = import_module("numpy")
     handles = [stream.queryBufferHandle(name) for name in BAR_FIELDS]
     random = np.random.default_rng(1)
-    close = np.full(int(symbols), 100.0)
-    seconds = 0.0
-    for step in range(int(lead) + int(steps)):
-        prices = close + random.integers(-10, 11, (4, len(close))).cumsum(axis=0) / 100
+    close = np.full(symbols, 100.0)
+    for _ in range(steps):
+        prices = close + random.integers(-10, 11, (4, symbols)).cumsum(axis=0) / 100
         sizes = random.integers(1, 1001, prices.shape).astype(float)
         close = prices[-1]
-        bars = (
-            prices[0],
-            close,
-            prices.max(axis=0),
-            prices.min(axis=0),
-            sizes.sum(axis=0),
-            (prices * sizes).sum(axis=0),
-        )
-        start = time.process_time()
+        bars = (prices[0], close, prices.max(0), prices.min(0), sizes.sum(0), (prices * sizes).sum(0))
+        start = time.perf_counter()
         for handle, column in zip(handles, bars, strict=True):
             stream.pushData(handle, column)
         stream.run()
-        seconds += time.process_time() - start if step >= int(lead) else 0
-    print(seconds, f"{steps} steps of {len(alphas.all_alpha)} alphas")
+        yield time.perf_counter() - start
+
+
+def kunquant_alphas(folder: str, symbols: str, lead: str, steps: str, *thread_counts: str) -> None:
+    runner, alphas = import_module("KunQuant.runner.KunRunner"), import_module("KunQuant.predefined.Alpha101")
+    library = kunquant_library(Path(folder), alphas)
+    for count in map(int, thread_counts):
+        executor = (
+            runner.createMultiThreadExecutor(count) if count > 1 else runner.createSingleThreadExecutor()
+        )
+        stream = runner.StreamContext(executor, library.getModule("alphas"), int(symbols))
+        seconds = list(kunquant_step_seconds(stream, int(symbols), int(lead) + int(steps)))
+        print(f"{count} threads: {statistics.median(seconds[int(lead) :]) * 1e6:.0f} us")
+    print(len(alphas.all_alpha), "alphas")
 
 
 JOBS: dict[str, Callable[..., None]] = {
+    "group": group_prices,
     "TA-Lib": talib_ticks,
     "wickra": wickra_ticks,
     "polars": polars_bars,
