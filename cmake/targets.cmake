@@ -5,6 +5,8 @@ function(tapewarp_library name)
   target_include_directories(tapewarp_${name} PUBLIC
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR})
   target_link_libraries(tapewarp_${name} PUBLIC ${ARG_LINKS})
+  # A project that fetches this one builds only what it links.
+  set_target_properties(tapewarp_${name} PROPERTIES EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>)
 endfunction()
 
 # tapewarp_test(NAME SOURCES ... LINKS ...) makes the Catch2 program tests/test_NAME in the build folder.

@@ -13,7 +13,7 @@ step clang-format
 sources '*.cpp' '*.hpp' '*.cu' '*.cuh' | xargs -0 clang-format --dry-run --Werror
 
 step shellcheck
-sources '*.sh' .ci/run | xargs -0 shellcheck
+sources '*.sh' .ci/run packaging/debian | xargs -0 shellcheck
 
 step ruff
 .venv/bin/ruff check

@@ -6,7 +6,9 @@ target_link_libraries(tapewarp_commands PRIVATE CLI11::CLI11)
 
 add_executable(tapewarp main.cpp)
 target_link_libraries(tapewarp PRIVATE tapewarp_commands)
-set_target_properties(tapewarp PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_target_properties(tapewarp PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  EXCLUDE_FROM_ALL $<NOT:$<BOOL:${PROJECT_IS_TOP_LEVEL}>>)
 # CLI11 compiles several times faster unoptimised, and it runs once.
 set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_OPTIONS -O0

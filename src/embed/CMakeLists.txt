@@ -12,5 +12,4 @@ target_include_directories(tapewarp_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SO
 set_target_properties(tapewarp_shared PROPERTIES
   OUTPUT_NAME tapewarp
   EXPORT_NAME tapewarp
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  SOVERSION 1)

@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(own_feed LANGUAGES CXX)
+
+set(TAPEWARP_REPOSITORY "" CACHE STRING "A Git repository to build tapewarp from, if it is not installed")
+set(TAPEWARP_TAG main CACHE STRING "The commit to take from it")
+if(TAPEWARP_REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(tapewarp GIT_REPOSITORY ${TAPEWARP_REPOSITORY} GIT_TAG ${TAPEWARP_TAG})
+  FetchContent_MakeAvailable(tapewarp)
+elseif(NOT TARGET tapewarp::tapewarp)
+  find_package(tapewarp 0.1 REQUIRED)
+endif()
+
+add_executable(own_feed own_feed.cpp)
+target_link_libraries(own_feed PRIVATE tapewarp::tapewarp)

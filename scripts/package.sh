@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# package.sh [wheel] [deb] leaves a wheel that includes its libraries, a .deb, or both in build/packages.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+packages=$BUILD_DIR/packages
+
+wheel() {
+  step "The wheel"
+  install_packages patchelf python3-dev python3-venv ca-certificates
+  local tools=$BUILD_DIR/wheel-tools plain=$BUILD_DIR/plain-wheel
+  "${PYTHON:-python3}" -m venv --clear "$tools"
+  "$tools/bin/pip" install --quiet --disable-pip-version-check auditwheel
+  rm -rf "$plain"
+  "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$plain" .
+  "$tools/bin/auditwheel" repair --wheel-dir "$packages" "$plain"/*.whl
+}
+
+deb() {
+  step "The .deb"
+  install_packages dpkg-dev file
+  scripts/build.sh tapewarp tapewarp_shared
+  cpack --config "$BUILD_DIR/CPackConfig.cmake" -B "$packages"
+  rm -r "$packages/_CPack_Packages"
+}
+
+(($#)) || set -- wheel deb
+for kind in "$@"; do
+  [[ $kind == wheel || $kind == deb ]] || { echo "usage: $0 [wheel] [deb]" >&2 && exit 2; }
+done
+configure
+for kind in "$@"; do "$kind"; done
+ls -sh "$packages"

@@ -1,0 +1,29 @@
+"""For scripts/check-install.sh: the installed package gives the files in expected/. Usage: installed.py PROGRAM"""
+
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv
+
+import tapewarp
+
+assert Path(tapewarp.__file__).is_relative_to(sys.prefix)
+assert all(files("tapewarp").joinpath(name).is_file() for name in ("py.typed", "_core.pyi"))
+
+ticks = csv.read_csv("market.csv", convert_options=csv.ConvertOptions(column_types={"time": pa.string()}))
+for source in ("market.csv", ticks):
+    result = tapewarp.run(source, "crossover.toml")
+    assert list(result) == ["m1", "signals"]
+    for name, table in result.items():
+        types = csv.ConvertOptions(column_types=table.schema)
+        assert table.equals(csv.read_csv(f"expected/{name}.csv", convert_options=types)), name
+
+endpoint = "ipc://signals"
+replay = [sys.argv[1], "replay", "market.csv", "-c", "crossover.toml", "--publish", endpoint, "--wait", "1"]
+with subprocess.Popen(replay), tapewarp.subscribe(endpoint, topics="signal/") as messages:
+    received = [message.signal for message in iter(lambda: messages.receive(60), None)]
+assert received == result["signals"]["signal"].to_pylist()
+print(result)
