@@ -35,7 +35,9 @@ def train(ticks: str, model_path: str) -> None:
     model = xgboost.train({"max_depth": 4, "eta": 0.1}, training, num_boost_round=50)
     model.save_model(model_path)
     correlation = np.corrcoef(model.predict(test), test.get_label())[0, 1]
-    print(f"trained on {training.num_row():,} bars; correlation on {test.num_row():,} later: {correlation:.3f}")
+    print(
+        f"trained on {training.num_row():,} bars; correlation on {test.num_row():,} later: {correlation:.3f}"
+    )
 
 
 def score(endpoint: str, model_path: str) -> None:

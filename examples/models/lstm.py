@@ -38,7 +38,9 @@ def main(ticks: str) -> None:
     is_early = times <= times[len(times) * 3 // 4]
     training, test = Windows(bars.filter(is_early), names), Windows(bars.filter(~is_early), names)
     if not len(training.usable) or not len(test.usable):
-        sys.exit(f"no symbol has {WINDOW + AHEAD} bars in a row with all features, before and after the split")
+        sys.exit(
+            f"no symbol has {WINDOW + AHEAD} bars in a row with all features, before and after the split"
+        )
     known = training.features[training.features.isfinite().all(1)]
     mean, spread = known.mean(0), known.std(0).clamp(min=1e-9)
 

@@ -6,7 +6,6 @@ import os
 import pty
 import re
 import select
-import shlex
 import signal
 import urllib.error
 import urllib.request
@@ -15,31 +14,7 @@ import pytest
 import zmq
 from daemon_support import STDIN, Daemon, await_status, record, trades
 from support import EVERY_TRADE, HEADER, PATIENCE, ROOT, finish, receive
-
-ANY_PORT = "tcp://127.0.0.1:*"
-
-
-def keygen(tapewarp):
-    """The public key, and an environment with the secret one."""
-    variables = dict(word.split("=", 1) for word in shlex.split(tapewarp("keygen").stdout.decode()))
-    return variables["TAPEWARP_CURVE_PUBLIC"], os.environ | variables
-
-
-class Script:
-    """A stock publisher that sends what a test tells it to."""
-
-    def __init__(self, context):
-        self.socket = context.socket(zmq.XPUB)
-        self.socket.rcvtimeo = PATIENCE * 1000
-        self.socket.bind(ANY_PORT)
-        self.endpoint = self.socket.last_endpoint.decode()
-
-    def await_reader(self):
-        while self.socket.recv() != b"\1status/":
-            pass
-
-    def send(self, topic, **fields):
-        self.socket.send_multipart([topic.encode(), json.dumps({"run": "r", "seq": 1} | fields).encode()])
+from wire_support import ANY_PORT, Script, keygen, publishing
 
 
 @pytest.fixture
@@ -96,14 +71,6 @@ def test_top_passes_no_escapes_to_the_terminal(tapewarp, script):
     for harmless in (b"?[31mRED", b"?]0;feed?", b"f down: ?31m?"):
         assert harmless in screen
     assert screen.endswith(b"\x1b[?7h")
-
-
-def publishing(endpoint, **keys):
-    """A configuration with a signal on each trade, and a recovery socket on a free port."""
-    keys = {"endpoint": endpoint, "recovery": ANY_PORT} | keys
-    return (
-        EVERY_TRADE + "[publish]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
-    )
 
 
 def address(daemon, what):

@@ -1,0 +1,208 @@
+"""Wrong columns, types, nulls and options get the documented result or a clear exception."""
+
+import datetime
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from support import EVERY_TRADE, HEADER
+
+import tapewarp as tw
+
+pytestmark = pytest.mark.filterwarnings("error::tapewarp.TapewarpWarning")
+
+TIMES = pd.to_datetime(["2024-03-01 14:30:00", "2024-03-01 14:30:01"])
+ECHO = {"frames": {"tick": {"every": "trade", "values": {"price": "price", "size": "size", "side": "side"}}}}
+
+
+def ticks(**changes):
+    columns = {"time": TIMES, "symbol": ["A", "B"], "price": [1.0, 2.0], "size": [3.0, 4.0]} | changes
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def echoed(data, column, **options):
+    return tw.run(data, ECHO, **options)["tick"][column].to_pylist()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"time": None}, "among the columns 'symbol,price,size', there is no time column"),
+        ({"price": None}, "there is no price column"),
+        ({"symbol": None}, "there is no symbol column"),
+        ({"size": None, "qty": [1, 2], "volume": [1, 2]}, "'qty' and 'volume' could both be the size"),
+        ({"time": [TIMES[0], None]}, "ticks: row 1: the time is null"),
+        ({"time": [1.7e9, np.nan]}, "row 1: the time is null"),
+        ({"time": ["soon", "later"]}, "row 0: the time 'soon' is not a time"),
+        ({"time": pa.array([0, 2**62], pa.timestamp("s"))}, "row 1: the time is outside the years"),
+        ({"time": [1_700_000_000, -(2**63)]}, "row 1: .* is outside the years"),
+        ({"time": np.float32([1.7e9, 1.7e9])}, "'time': its type is float, which cannot hold a time"),
+        ({"time": [True, False]}, "'time': its type is bool"),
+        ({"symbol": ["A", None]}, "row 1: the symbol is empty or null"),
+        ({"symbol": ["A", "B" * 65]}, "row 1: the symbol is longer than the limit"),
+        ({"symbol": [b"A", b"\xff"]}, "the column 'symbol'.*UTF8"),
+        ({"symbol": ["A", 1]}, "the column 'symbol'"),
+        ({"symbol": "AB"}, "the column 'symbol': it is one text"),
+        ({"price": ["1", "cheap"]}, "the column 'price'.*cheap"),
+        ({"price": [[1], [2]]}, "'price': its type is list<item: int64>, not a number"),
+        ({"price": [1j, 2j]}, "the column 'price'"),
+        ({"price": [1.0]}, "expected length 2 but got length 1"),
+        ({"size": [1, -1]}, "row 1: the size is negative"),
+        ({"side": ["buy", "up"]}, "row 1: the side 'up' is not buy, sell or empty"),
+        ({"side": [True, False]}, "'side': its type is bool"),
+        ({"kind": ["trade", "quote"]}, "row 1: the kind 'quote' needs a bid or ask column"),
+        (
+            {"symbol": pa.DictionaryArray.from_arrays(pa.array([0, 9], "int32"), ["A"], safe=False)},
+            "outside its dictionary",
+        ),
+    ],
+)
+def test_bad_data_is_refused_by_name(changes, message):
+    with pytest.raises(tw.Error, match=message) as caught:
+        tw.run(ticks(**changes), ECHO)
+    assert not isinstance(caught.value, tw.UsageError)
+
+
+def samples():
+    yield from (pa.array([1, 1]).cast(kind) for kind in ("int8", "uint64", "float16", "float32", "bool"))
+    yield from (pa.array([1, 1], kind) for kind in ("date64", "time32[s]", "duration[ms]", "timestamp[ms]"))
+    yield from (pa.array(["1", "1"]).cast(kind) for kind in ("binary", "string_view", pa.binary(1)))
+    yield pa.array(["1", "1"]).cast(pa.decimal128(9, 2))
+    yield pa.array([[1], []])
+    yield pa.array([{"a": 1}, None])
+    yield pa.nulls(2)
+    yield pa.array([b"0" * 16] * 2, pa.uuid())
+    yield pa.RunEndEncodedArray.from_arrays([2], [1])
+    yield pa.UnionArray.from_sparse(pa.array([0, 0], "int8"), [pa.array([1, 1])])
+
+
+@pytest.mark.parametrize(
+    "name", ["time", "date", "symbol", "kind", "price", "size", "side", "bid", "condition"]
+)
+def test_any_arrow_type_in_any_column_gives_rows_or_an_error(name):
+    outcomes = set()
+    for sample in (*samples(), pa.array(["", ""]), pa.array(TIMES)):
+        forms = [sample]
+        if not pa.types.is_nested(sample.type) and not pa.types.is_run_end_encoded(sample.type):
+            forms += [pa.DictionaryArray.from_arrays([1, None], sample), sample.take([0, 1, None])[1:]]
+        for column in forms:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    outcomes.add(tw.run(ticks(**{name: column}), ECHO, threads=1)["tick"].num_rows)
+            except tw.Error as error:
+                outcomes.add(str(error).partition(":")[0])
+    assert {2, "ticks"} <= outcomes <= {0, 1, 2, "ticks"}
+
+
+def test_nulls_have_their_documented_meaning():
+    assert echoed(ticks(size=[None, np.nan]), "size") == [None, None]
+    assert echoed(ticks(side=[None, "S"]), "side") == [0, -1]
+    assert echoed(ticks(symbol=[None, "B"]), "symbol", symbol="X") == ["X", "B"]
+    for changes in ({"price": [None, 2]}, {"price": [np.inf, 2]}, {"size": [0, 1]}):
+        with pytest.warns(tw.TapewarpWarning, match="skipped 1 row") as caught:
+            assert echoed(ticks(**changes), "price") == [2]
+        assert caught[0].filename == __file__
+    with pytest.warns(tw.TapewarpWarning, match="no size column") as caught:
+        assert echoed(ticks(size=None), "size") == [None, None]
+    assert len(caught) == 1
+
+
+def test_skip_bad_counts_rows_and_goes_on():
+    with pytest.warns(tw.TapewarpWarning, match="row 0: the time is null"):
+        result = tw.run(ticks(time=[None, TIMES[1]]), ECHO, skip_bad=True)
+    assert (result["tick"]["price"].to_pylist(), result.summary.malformed) == ([2], 1)
+
+
+def test_no_rows_give_empty_tables():
+    result = tw.run(pd.DataFrame(ticks())[:0], ECHO)
+    assert result["tick"].column_names == ["time", "symbol", "price", "size", "side"]
+    assert result["tick"].num_rows == result["signals"].num_rows == 0
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"time": TIMES.tz_localize("UTC").as_unit("s")},
+        {"time": TIMES - pd.Timedelta("5h")},
+        {"time": ["03/01/2024 09:30:00", "2024-03-01T14:30:01Z"], "date": ["02/13/2024"] * 2},
+        {"time": [1709303400, 1709303401000]},
+        {"time": [1709303400.0, 1709303401.0]},
+        {"time": [20240301093000, 20240301093001]},
+        {"time": [datetime.time(9, 30), datetime.time(9, 30, 1)], "date": TIMES.normalize()},
+        {"time": pd.to_timedelta(["9h30m", "9h30m1s"]), "date": [20240301] * 2},
+    ],
+)
+def test_times_without_a_zone_are_in_timezone(changes):
+    assert echoed(ticks(**changes), "time", timezone="America/New_York") == list(TIMES.tz_localize("UTC"))
+
+
+def test_a_local_time_that_occurs_twice_is_refused():
+    with pytest.raises(tw.Error, match="row 1: the time 2024-11-03T01:30:00.* occurs twice"):
+        echoed(ticks(time=[TIMES[0], pd.Timestamp("2024-11-03 01:30")]), "time", timezone="America/New_York")
+
+
+def test_epochs_of_mixed_units_are_sorted_as_times():
+    assert echoed(ticks(time=[1709303401, 1709303400000]), "symbol") == ["B", "A"]
+
+
+def test_long_and_short_symbols_stay_apart():
+    names = [prefix * length for length in range(1, 33) for prefix in ("A", "é")] * 2
+    columns = {"time": [1_700_000_000] * 128, "price": [1] * 128, "size": [1] * 128}
+    for kind in (pa.string(), pa.string_view()):
+        got = tw.run(columns | {"symbol": pa.array(names, kind)}, ECHO)["tick"]["symbol"].to_pylist()
+        assert got == names
+
+
+@pytest.mark.parametrize(
+    ("text", "config", "options", "kind"),
+    [
+        (HEADER + "1700000000,A,x,1\n", EVERY_TRADE, {}, tw.Error),
+        (None, EVERY_TRADE, {}, tw.Error),
+        (HEADER, EVERY_TRADE.replace("> 0", "> emma(price, 3)"), {}, tw.UsageError),
+        (HEADER, EVERY_TRADE, {"threads": 0}, tw.UsageError),
+        (HEADER, EVERY_TRADE, {"backend": "gpu"}, tw.UsageError),
+        (HEADER, EVERY_TRADE, {"timezone": "Mars"}, tw.UsageError),
+    ],
+)
+def test_errors_have_the_programs_message(tapewarp, text, config, options, kind):
+    path = tapewarp.write("t.csv", text) if text else tapewarp.folder / "absent.csv"
+    flags = (f"--{name}={value}" for name, value in options.items())
+    printed = tapewarp.replay(path, *flags, config=config, status=2 if kind is tw.UsageError else 1).stderr
+    with pytest.raises(kind) as caught:
+        tw.run(path, tapewarp.folder / "config.toml", **options)
+    assert type(pickle.loads(pickle.dumps(caught.value))) is kind
+    assert printed.endswith(f"tapewarp: error: {caught.value}\n")
+
+
+def test_wrong_calls_are_explained(tmp_path):
+    (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
+    for arguments, options, kind, message in [
+        ((ticks(), ECHO), {"timezon": "UTC"}, TypeError, "did you mean 'timezone'"),
+        ((ticks(), ECHO), {"symbols": []}, tw.UsageError, "symbols is empty"),
+        ((ticks(), ECHO), {"start": "soon"}, tw.UsageError, "'soon' is not a time"),
+        ((ticks(), None), {}, TypeError, "a path, TOML text or a dict"),
+        ((ticks(), {"grace": None}), {}, tw.UsageError, "grace is None"),
+        ((ticks(), {"frames": {"m1": {"evry": "1m"}}}), {}, tw.UsageError, "did you mean 'every'"),
+        ((np.zeros(3), ECHO), {}, TypeError, "not ndarray"),
+        (([], ECHO), {}, tw.UsageError, "no input"),
+        (([ticks(), "t.csv"], ECHO), {}, tw.UsageError, "cannot be in one run"),
+        ((tmp_path / "cut.parquet", ECHO), {}, tw.Error, "cut.parquet: .*Parquet"),
+    ]:
+        with pytest.raises(kind, match=message):
+            tw.run(*arguments, **options)
+    with pytest.raises(KeyError, match="no table 'm1', only tick, signals"):
+        tw.run(ticks(), ECHO)["m1"]
+
+
+def test_a_failure_of_the_callers_own_code_ends_the_run():
+    def batches():
+        yield pa.record_batch(ticks())
+        raise ZeroDivisionError("the feed broke")
+
+    with pytest.raises(tw.Error, match="the feed broke"):
+        tw.run(pa.RecordBatchReader.from_batches(pa.record_batch(ticks()).schema, batches()), ECHO)
+    with pytest.raises(ZeroDivisionError):
+        tw.run(ticks(), ECHO, progress=lambda *_: 1 / 0)
