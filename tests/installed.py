@@ -1,4 +1,4 @@
-"""For scripts/check-install.sh: the installed package gives the files in expected/. Usage: installed.py PROGRAM"""
+"""For scripts/check-install.sh: the package gives the files in expected/. Usage: installed.py PROGRAM"""
 
 import subprocess
 import sys

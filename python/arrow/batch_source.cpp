@@ -3,265 +3,165 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
+#include <deque>
+#include <mutex>
+#include <optional>
 
-#include "core/limits.hpp"
-#include "core/tick_parts.hpp"
-#include "embed/stated_ticks.hpp"
-#include "feeds/decoders/ascii.hpp"
+#include "core/thread_pool.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "feeds/decoders/spare_tick.hpp"
-#include "python/arrow/time_column.hpp"
-#include "python/arrow/word_column.hpp"
+#include "python/arrow/row_reader.hpp"
 
 namespace tapewarp::arrow {
 namespace {
 
-enum class RowKind : std::uint8_t { unstated, trade, quote };
-
-bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
-  return std::ranges::any_of(choices,
-                             [&](auto word) { return ascii::equal_ignoring_case(ascii::trim(text), word); });
-}
-
-[[noreturn]] void refuse_word(std::string_view field, std::string_view text, std::string_view expected) {
-  throw Malformed(fmt::format("the {0} {1} is not {2}; --columns {0}= ignores the column", field,
-                              quote_for_message(text), expected));
-}
-
-[[gnu::noinline]] RowKind kind_of(std::string_view text) {
-  if (is_one_of(text, {"trade", "t"})) return RowKind::trade;
-  if (is_one_of(text, {"quote", "q"})) return RowKind::quote;
-  if (!is_one_of(text, {""})) refuse_word("kind", text, "trade or quote");
-  return RowKind::unstated;
-}
-
-[[gnu::noinline]] TickKind side_of(std::string_view text) {
-  if (is_one_of(text, {"buy", "b", "1", "+1", "1.0"})) return TickKind::buy;
-  if (is_one_of(text, {"sell", "s", "-1", "-1.0"})) return TickKind::sell;
-  if (!is_one_of(text, {"", "unknown", "none", "n", "0", "0.0"}))
-    refuse_word("side", text, "buy, sell or empty");
-  return TickKind::trade;
-}
-
-[[gnu::noinline]] Condition condition_named(std::string_view text) {
-  if (is_one_of(text, {"special"})) return Condition::special;
-  if (is_one_of(text, {"restated"})) return Condition::restated;
-  if (!is_one_of(text, {""})) refuse_word("condition", text, "special, restated or empty");
-  return Condition::regular;
-}
-
-Column column_named(const Batch& batch, std::string_view field) {
-  for (std::int64_t i = 0; i < batch.schema.n_children; ++i) {
-    if (batch.schema.children[i]->name == field) return {*batch.schema.children[i], *batch.array.children[i]};
-  }
-  return {};
-}
-
-Column numbers_named(const Batch& batch, std::string_view field) {
-  const Column column = column_named(batch, field);
-  if (column && column.format() != "g")
-    throw Error("a column of numbers has an Arrow type that cannot be read");
-  return column;
-}
+/// Past this, memory is the limit.
+constexpr unsigned max_readers = 8;
+constexpr std::size_t least_shared_rows = std::size_t{1} << 15;
 
 class BatchSource final : public RecordSource {
  public:
-  BatchSource(std::string table, NextBatch next, const ReadOptions& options, SymbolTable& symbols,
-              ReadContext& context)
+  BatchSource(std::string table, NextBatch next, const ReadOptions& options, unsigned threads,
+              SymbolTable& symbols, ReadContext& context)
       : RecordSource(options.skip_bad, context),
         table_(std::move(table)),
         next_(std::move(next)),
         options_(options),
-        symbols_(symbols),
-        times_(options) {}
+        threads_(std::min(threads != 0 ? threads : available_cores(), max_readers)),
+        symbols_(symbols) {
+    add_reader();
+  }
 
  private:
+  using Range = RowReader::Range;
+
   void decode(const TickSpan& out, std::size_t& count) override {
     spare_.release(out, count);
-    while (count < out.count && !context().stop && (row_ < block_end_ || next_block())) {
-      try {
-        has_only_trades_ ? read_trades(out, count) : read_rows(out, count);
-      } catch (const Malformed& fault) {
-        reject(fault.what());
-        ++row_;
+    while (count < out.count && !context().stop && (row_ < rows_ || next_batch())) {
+      const std::size_t rows = std::min(rows_ - row_, out.count - count);
+      if (shares_ && rows >= least_shared_rows && readers_[0].can_be_shared()) {
+        read_together(rows, out, count);
+      } else {
+        read_alone(out, count);
       }
     }
   }
 
   std::string place() const override { return fmt::format("{}: row {}", table_, rows_before_ + row_); }
 
-  bool next_block() {
+  bool next_batch() {
     while (row_ == rows_) {
-      rows_before_ += std::exchange(rows_, 0);
-      row_ = block_end_ = 0;
+      rows_before_ += rows_;
+      row_ = rows_ = 0;
       batch_.reset();
       if (next_) batch_ = next_();
       if (!batch_) {
         next_ = nullptr;
         return false;
       }
-      start_batch();
+      rows_ = batch_->array.length;
     }
-    const std::size_t count = std::min(block_rows, rows_ - row_);
-    block_end_ = row_ + count;
-    names_.load(row_, count);
-    sides_.load(row_, count);
-    kinds_.load(row_, count);
-    conditions_.load(row_, count);
-    context().counts.work_done += count;
+    readers_[0].start(*batch_);
+    shares_ = threads_ > 1;
     return true;
   }
 
-  void start_batch() {
-    const Batch& batch = *batch_;
-    rows_ = batch.array.length;
-    times_.start(column_named(batch, "time"), column_named(batch, "date"));
-    names_.start(column_named(batch, "symbol"));
-    sides_.start(column_named(batch, "side"));
-    kinds_.start(column_named(batch, "kind"));
-    conditions_.start(column_named(batch, "condition"));
-    for (const auto& [column, field] :
-         std::initializer_list<std::pair<Column*, std::string_view>>{{&price_, "price"},
-                                                                     {&size_, "size"},
-                                                                     {&bid_, "bid"},
-                                                                     {&bid_size_, "bid_size"},
-                                                                     {&ask_, "ask"},
-                                                                     {&ask_size_, "ask_size"},
-                                                                     {&open_, "open"},
-                                                                     {&high_, "high"},
-                                                                     {&low_, "low"},
-                                                                     {&close_, "close"},
-                                                                     {&notional_, "notional"},
-                                                                     {&vwap_, "vwap"}}) {
-      *column = numbers_named(batch, field);
-    }
-    further_.clear();
-    for (const std::string& name : options_.extra_columns) {
-      if (const Column column = numbers_named(batch, "+" + name))
-        further_.emplace_back(column_key(name), column);
-    }
-    has_only_trades_ = price_ && !bid_ && !ask_ && !close_ && further_.empty() &&
-                       !column_named(batch, "kind") && !column_named(batch, "condition");
-  }
-
-  /// The usual table, in a loop of its own.
-  void read_trades(TickSpan out, std::size_t& count) {
-    const Column prices = price_;
-    const Column sizes = size_;
-    for (; row_ < block_end_ && count < out.count; ++row_) {
-      Tick trade{.time = times_.read(row_), .kind = sides_.read(row_, side_of)};
-      if (make_trade(trade, prices.number(row_), sizes.number(row_))) {
-        trade.symbol = read_symbol();
-        out.set(count++, trade);
-      } else {
-        ++context().counts.skipped;
-      }
-    }
-  }
-
-  void read_rows(const TickSpan& out, std::size_t& count) {
-    for (; row_ < block_end_ && count < out.count; ++row_) {
-      row_ticks_.clear();
-      const Nanos time = times_.read(row_);
-      for (const auto& [key, column] : further_) {
-        if (std::isfinite(column.number(row_)))
-          row_ticks_.push_back(column_tick(time, 0, key, column.number(row_)));
-      }
-      const bool is_whole = close_ ? read_bar(time) : read_quote_and_trade(time);
-      const SymbolId symbol = row_ticks_.empty() ? 0 : read_symbol();
-      if (!is_whole) ++context().counts.skipped;
-      for (Tick& tick : row_ticks_) {
-        tick.symbol = symbol;
-        spare_.put(tick, out, count);
-      }
-    }
-  }
-
-  // These two return false if they skip something.
-
-  bool read_quote_and_trade(Nanos time) {
-    const RowKind kind = kinds_.read(row_, kind_of);
-    if (kind == RowKind::quote && !bid_ && !ask_)
-      throw Malformed("the kind 'quote' needs a bid or ask column");
-    const bool has_price = !std::isnan(price_.number(row_));
-    const bool has_quote = !std::isnan(bid_.number(row_)) || !std::isnan(ask_.number(row_));
-    const bool is_unstated = kind == RowKind::unstated;
-    if (is_unstated && !has_price && !has_quote && !row_ticks_.empty()) return true;
-    const bool is_trade = is_unstated ? has_price || (price_ && !has_quote) : kind == RowKind::trade;
-    bool is_whole = true;
-    const auto give = [&](const Tick& tick, bool is_kept) {
-      if (is_kept) row_ticks_.push_back(tick);
-      is_whole = is_whole && is_kept;
+  void read_alone(const TickSpan& out, std::size_t& count) {
+    RowReader& reader = readers_[0];
+    // Near the end of `out`, a row's ticks may have to wait.
+    std::optional<TickBuffer> aside;
+    if (out.count - count < reader.most_ticks()) aside.emplace(reader.most_ticks());
+    Range range{row_, std::min(rows_, row_ + (aside ? 1 : rows_at_once_))};
+    const auto take = [&] {
+      for (std::size_t i = 0; aside && i < range.ticks; ++i) spare_.put(aside->span().get(i), out, count);
+      if (!aside) count += range.ticks;
+      pass(range);
     };
-    if (!is_trade || (is_unstated && has_quote)) {
-      Tick quote{time};
-      give(quote, make_quote(quote, bid_.number(row_), bid_size_.number(row_), ask_.number(row_),
-                             ask_size_.number(row_)));
+    try {
+      reader.read(range, aside ? aside->span() : out.from(count));
+      take();
+      rows_at_once_ = std::min(2 * rows_at_once_, block_rows);
+    } catch (const Malformed& fault) {
+      take();
+      reject(fault.what());
+      pass({row_ + 1});
+      rows_at_once_ = 1;  // the rest of a block was looked at in vain, and more bad rows may follow
+    } catch (const Error& fault) {
+      take();
+      fail(fault.what());
     }
-    if (is_trade) {
-      Tick trade{.time = time,
-                 .kind = with_condition(sides_.read(row_, side_of), conditions_.read(row_, condition_named))};
-      give(trade, make_trade(trade, price_.number(row_), size_.number(row_)));
-    }
-    return is_whole;
   }
 
-  bool read_bar(Nanos time) {
-    ReadyBar bar{open_.number(row_), high_.number(row_), low_.number(row_), close_.number(row_),
-                 stated_size(size_.number(row_), "volume")};
-    bar.notional = notional_ ? notional_.number(row_) : vwap_.number(row_) * bar.volume;
-    for (const double price : {bar.open, bar.high, bar.low, bar.close}) {
-      if (!std::isfinite(price) || std::isinf(bar.volume)) return false;
+  /// Each reader takes a stretch of `rows`, and as much of `out`. What stops one early is left to
+  /// `read_alone`.
+  void read_together(std::size_t rows, const TickSpan& out, std::size_t& count) {
+    if (!pool_) pool_.emplace(threads_);
+    while (readers_.size() < threads_) add_reader();
+    for (std::size_t i = 1; i < threads_; ++i) readers_[i].join(readers_[0]);
+    const auto begin = [&](std::size_t i) { return rows * i / threads_; };
+    const TickSpan room = out.from(count);
+    std::vector<Range> ranges(threads_);
+    pool_->run(threads_, [&](std::size_t i, unsigned /*worker*/) {
+      Range range{row_ + begin(i), row_ + begin(i + 1)};
+      try {
+        readers_[i].read(range, room.subspan(begin(i), begin(i + 1) - begin(i)));
+      } catch (const Error&) {
+      }
+      ranges[i] = range;
+    });
+    for (std::size_t i = 0; i < threads_ && shares_; ++i) {
+      const TickSpan ticks = room.subspan(begin(i), ranges[i].ticks);
+      if (ticks.time != out.time + count) out.from(count).copy(ticks);
+      count += ticks.count;
+      pass(ranges[i]);
+      shares_ = ranges[i].row == ranges[i].end;
     }
-    for (const Tick& tick : bar_ticks(options_.bar_time == "end" ? time - 1 : time, 0, bar))
-      row_ticks_.push_back(tick);
-    return true;
   }
 
-  SymbolId read_symbol() {
-    return names_.read(row_, [this](std::string_view text) { return intern(text); });
+  void pass(const Range& range) {
+    context().counts.skipped += range.skipped;
+    context().counts.work_done += range.row - row_;
+    row_ = range.row;
   }
 
-  [[gnu::noinline]] SymbolId intern(std::string_view text) {
+  void add_reader() {
+    readers_.emplace_back(options_, [this](std::string_view text) { return intern(text); });
+  }
+
+  SymbolId intern(std::string_view text) {
     const std::string_view name = text.empty() ? options_.symbol : text;
     if (name.empty()) throw Malformed("the symbol is empty or null; --symbol names such rows");
     try {
+      const std::scoped_lock lock(interning_);
       return symbols_.intern(name);
     } catch (const Error& error) {
-      fail(fmt::format("{}: {}", error.what(), quote_for_message(name)));
+      throw Error(fmt::format("{}: {}", error.what(), quote_for_message(name)));
     }
   }
 
   std::string table_;
   NextBatch next_;
   ReadOptions options_;
+  unsigned threads_;
   SymbolTable& symbols_;
+  std::mutex interning_;
+  std::deque<RowReader> readers_;
+  std::optional<ThreadPool> pool_;
+  SpareTick spare_;
 
   std::unique_ptr<Batch> batch_;
   std::uint64_t rows_before_ = 0;
   std::size_t rows_ = 0;
   std::size_t row_ = 0;
-  std::size_t block_end_ = 0;
-  bool has_only_trades_ = false;
-
-  TimeColumn times_;
-  WordColumn<SymbolId> names_;
-  WordColumn<TickKind> sides_;
-  WordColumn<RowKind> kinds_;
-  WordColumn<Condition> conditions_;
-  Column price_, size_, bid_, bid_size_, ask_, ask_size_, open_, high_, low_, close_, notional_, vwap_;
-  std::vector<std::pair<double, Column>> further_;  // by `column_key`
-
-  std::vector<Tick> row_ticks_;
-  SpareTick spare_;
+  std::size_t rows_at_once_ = block_rows;
+  bool shares_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<TickSource> read_batches(std::string table, NextBatch next, const ReadOptions& options,
-                                         SymbolTable& symbols, ReadContext& context) {
-  return std::make_unique<BatchSource>(std::move(table), std::move(next), options, symbols, context);
+                                         unsigned threads, SymbolTable& symbols, ReadContext& context) {
+  return std::make_unique<BatchSource>(std::move(table), std::move(next), options, threads, symbols, context);
 }
 
 }  // namespace tapewarp::arrow

@@ -24,8 +24,9 @@ Picks pick_columns(const std::string& table, std::span<const std::string> header
 /// Gives the next batch, or null at the end. Its columns are named by their fields.
 using NextBatch = std::function<std::unique_ptr<Batch>()>;
 
-/// The ticks of a table's batches, in the order of its rows. `symbols` and `context` outlive it.
+/// The ticks of a table's batches, in the order of its rows. 0 `threads` is every core. `symbols` and
+/// `context` outlive it.
 std::unique_ptr<TickSource> read_batches(std::string table, NextBatch next, const ReadOptions& options,
-                                         SymbolTable& symbols, ReadContext& context);
+                                         unsigned threads, SymbolTable& symbols, ReadContext& context);
 
 }  // namespace tapewarp::arrow

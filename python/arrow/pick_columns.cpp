@@ -9,7 +9,7 @@ namespace tapewarp::arrow {
 Picks pick_columns(const std::string& table, std::span<const std::string> header, const ReadOptions& options,
                    const ReadContext& context) {
   const std::vector<std::string_view> names(header.begin(), header.end());
-  const CsvLayout layout(names, parse_columns_option(options.columns));
+  const CsvLayout layout(names, parse_columns_option(options.columns, options.extra_columns));
   const auto refuse = [&](std::string_view cause) {
     throw Error(fmt::format("{}: among the columns {}, {}", table,
                             quote_for_message(fmt::format("{}", fmt::join(names, ","))), cause));
@@ -17,6 +17,15 @@ Picks pick_columns(const std::string& table, std::span<const std::string> header
   if (!layout.fault().empty()) refuse(layout.fault());
   if (!layout.has(Field::symbol) && options.symbol.empty())
     refuse("there is no symbol column; give the symbol with --symbol, or use --columns symbol=NAME");
+  for (const Field field : {Field::total_volume, Field::milliseconds}) {
+    if (layout.has(field)) throw UsageError(fmt::format("--columns {}= is only for CSV", field_name(field)));
+  }
+  if (!options.format.empty() || !options.encoding.empty() || !options.file_name.empty() ||
+      !options.decimal_mark.empty() || options.dialects || options.newest_first) {
+    throw UsageError(
+        "format, encoding, dialects, file_name, decimal_mark and newest_first are not for DataFrames, Arrow "
+        "or Parquet");
+  }
   if (layout.has(Field::price) && !layout.has(Field::size))
     context.warn(table +
                  ": there is no size column, so trades have no volume; --columns size=NAME names one");
@@ -28,6 +37,7 @@ Picks pick_columns(const std::string& table, std::span<const std::string> header
       if (layout.cell(names, field).data() == names[i].data()) picks.emplace_back(field_name(field), i);
     }
   }
+  for (const auto& [name, column] : layout.further()) picks.emplace_back("+" + name, column);
   return picks;
 }
 

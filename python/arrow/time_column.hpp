@@ -24,8 +24,8 @@ class TimeColumn {
     return read_slowly(row);
   }
 
-  /// Whether it has read an epoch so early that the number may well have meant something else.
-  bool has_early_epoch() const { return reader_.has_early_epoch(); }
+  /// Whether it knows the unit, and so needs no more rows to learn from.
+  bool is_steady() const { return unit_ != 0; }
 
  private:
   Nanos to_utc(Nanos local);

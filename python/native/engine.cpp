@@ -30,7 +30,8 @@ class TableStream {
   }
 
   nb::list push(nb::handle table) {
-    return compute([&] { stream_->push(read_all(table), *sink_); });
+    const nb::dict picks = picks_of(table, reading_.options.read, context_);
+    return compute([&] { stream_->push(read_all(table, picks), *sink_); });
   }
 
   nb::list advance(const nb::bytes& time) {
@@ -71,10 +72,10 @@ class TableStream {
   }
 
   /// All is read before anything is computed, so that a bad row leaves the state as it was.
-  std::vector<Tick> read_all(nb::handle table) {
+  std::vector<Tick> read_all(nb::handle table, nb::handle picks) {
     ReadContext reading;
     reading.warn = context_.warn;
-    const auto source = read_table(table, reading_.options.read, stream_->symbols(), reading);
+    const auto source = read_table(table, picks, reading_.options, stream_->symbols(), reading);
     std::vector<Tick> ticks;
     while (const std::size_t count = source->read(block_.span())) {
       for (std::size_t i = 0; i < count; ++i) ticks.push_back(block_.span().get(i));

@@ -63,16 +63,6 @@ arrow::NextBatch batches_of(nb::object iterator) {
   };
 }
 
-nb::dict picks_of(nb::handle table, const ReadOptions& options, const ReadContext& context) {
-  std::vector<std::string> header;
-  for (const nb::handle name : table.attr("header")) header.push_back(nb::cast<std::string>(name));
-  nb::dict picks;
-  for (const auto& [field, place] :
-       arrow::pick_columns(nb::cast<std::string>(table.attr("name")), header, options, context))
-    picks[field.c_str()] = place;
-  return picks;
-}
-
 std::optional<Nanos> parse_limit(const std::string& text, const ReadOptions& options) {
   return text.empty() ? std::nullopt : std::optional(parse_time_option(text, options));
 }
@@ -94,13 +84,14 @@ std::unique_ptr<TickSource> open_tables(nb::handle tables, const cli::Reading& r
   const nb::gil_scoped_acquire acquired;
   std::vector<std::unique_ptr<TickSource>> parts;
   std::uint64_t rows = 0;
+  bool is_sorted = nb::len(tables) == 1;
   for (const nb::handle table : tables) {
-    parts.push_back(read_table(table, options.read, filter ? filter->input_symbols() : symbols, context));
+    const nb::dict picks = picks_of(table, options.read, context);
+    parts.push_back(read_table(table, picks, options, filter ? filter->input_symbols() : symbols, context));
     rows += nb::cast<std::uint64_t>(table.attr("rows"));
+    is_sorted = is_sorted && nb::cast<bool>(table.attr("is_sorted")(picks));
   }
   context.counts.work_total += rows;
-  const bool is_sorted =
-      parts.size() == 1 && nb::cast<bool>(tables[0].attr("is_sorted")(picks_of(tables[0], options.read, {})));
   std::unique_ptr<TickSource> source = join(std::move(parts), ClockRules::table(), context);
   if (filter) source = filter_ticks(std::move(source), std::move(filter), context);
   return is_sorted ? std::move(source) : sort_table(std::move(source), rows, context);
@@ -108,12 +99,22 @@ std::unique_ptr<TickSource> open_tables(nb::handle tables, const cli::Reading& r
 
 }  // namespace
 
-std::unique_ptr<TickSource> read_table(nb::handle table, const ReadOptions& options, SymbolTable& symbols,
-                                       ReadContext& context) {
+nb::dict picks_of(nb::handle table, const ReadOptions& options, const ReadContext& context) {
+  std::vector<std::string> header;
+  for (const nb::handle name : table.attr("header")) header.push_back(nb::cast<std::string>(name));
+  nb::dict picks;
+  for (const auto& [field, place] :
+       arrow::pick_columns(nb::cast<std::string>(table.attr("name")), header, options, context))
+    picks[field.c_str()] = place;
+  return picks;
+}
+
+std::unique_ptr<TickSource> read_table(nb::handle table, nb::handle picks, const InputOptions& options,
+                                       SymbolTable& symbols, ReadContext& context) {
   const nb::gil_scoped_acquire acquired;
   return arrow::read_batches(nb::cast<std::string>(table.attr("name")),
-                             batches_of(table.attr("batches")(picks_of(table, options, context))), options,
-                             symbols, context);
+                             batches_of(table.attr("batches")(picks)), options.read, options.threads, symbols,
+                             context);
 }
 
 cli::OpenReading opener(nb::handle tables) {

@@ -1,5 +1,6 @@
 """Brings a column to the few Arrow types that the engine reads. The usual ones need no copy."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,19 @@ def to_arrow(column: Any) -> pa.ChunkedArray:
             raise TypeError("it is one text, not a value for each row")
         is_plain = isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "fiu"
         # Turning NaN into null costs a pass over the column, and the engine takes them alike.
-        column = pa.array(column, from_pandas=not is_plain)
+        array = pa.array(column, from_pandas=not is_plain)
+        is_of_objects = str(getattr(column, "dtype", "object")) == "object"
+        column = (
+            _from_datetimes(column, array.type) if is_of_objects and types.is_timestamp(array.type) else array
+        )
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+
+
+def _from_datetimes(column: Any, guessed: pa.DataType) -> pa.Array:
+    """pyarrow would drop the nanoseconds of pandas' Timestamps, and go by the first one's zone."""
+    if len({time.tzinfo is None for time in column if isinstance(time, datetime) and time == time}) > 1:
+        raise TypeError("some of its times have a zone and some have none")
+    return pa.array(column, pa.timestamp("ns", guessed.tz), from_pandas=True)
 
 
 def convert(field: str, column: pa.Array) -> pa.Array:

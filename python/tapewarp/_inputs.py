@@ -1,5 +1,6 @@
 """Ticks from paths, or from pandas, polars and Arrow."""
 
+import glob
 import os
 import sys
 from abc import ABC, abstractmethod
@@ -13,7 +14,7 @@ import pyarrow as pa
 from tapewarp import _columns
 from tapewarp._errors import Error, UsageError
 
-BATCH_ROWS = 1 << 18
+BATCH_ROWS = 1 << 19
 
 
 class ArrowStream(Protocol):
@@ -122,6 +123,7 @@ def open_inputs(ticks: Ticks) -> Inputs:
     items = list(ticks) if isinstance(ticks, list | tuple) else [ticks]
     if not items:
         raise UsageError("no input was given")
+    items = [file for item in items for file in _parquet_files(item) or [item]]
     opened = [_open(item, f"ticks[{i}]" if len(items) > 1 else "ticks") for i, item in enumerate(items)]
     tables = [item for item in opened if isinstance(item, Table)]
     files = [item for item in opened if isinstance(item, str)]
@@ -156,6 +158,13 @@ def _open(item: Any, name: str) -> Table | str:
     if "\0" in path:
         raise UsageError(f"{path!r} is no path")
     return _Parquet(path) if _is_parquet(path) else path
+
+
+def _parquet_files(item: Any) -> list[str]:
+    """Those in a folder and below it."""
+    if not isinstance(item, str | os.PathLike) or not os.path.isdir(item):
+        return []
+    return sorted(glob.glob(os.path.join(glob.escape(os.fsdecode(item)), "**", "*.parquet"), recursive=True))
 
 
 def _is_parquet(path: str) -> bool:

@@ -23,6 +23,7 @@ class EngineOptions(TypedDict, total=False):
     symbol: str | None
     date: str | datetime.date | None
     timezone: str | datetime.tzinfo | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
     bar_time: Literal["start", "end"] | None
     skip_bad: bool
     grace: Duration | None
@@ -35,6 +36,10 @@ class RunOptions(EngineOptions, total=False):
     symbols: str | Iterable[str] | None
     format: str | None
     encoding: str | None
+    dialects: str | os.PathLike[str] | None
+    file_name: str | None
+    decimal_mark: Literal["point", "comma"] | None
+    newest_first: bool
 
 
 _FLAGS = {"start": "from", "end": "to"}

@@ -35,6 +35,7 @@ def echoed(data, column, **options):
         ({"symbol": None}, "there is no symbol column"),
         ({"size": None, "qty": [1, 2], "volume": [1, 2]}, "'qty' and 'volume' could both be the size"),
         ({"time": [TIMES[0], None]}, "ticks: row 1: the time is null"),
+        ({"time": [TIMES[0], TIMES[1].tz_localize("UTC")]}, "some of its times have a zone"),
         ({"time": [1.7e9, np.nan]}, "row 1: the time is null"),
         ({"time": ["soon", "later"]}, "row 0: the time 'soon' is not a time"),
         ({"time": pa.array([0, 2**62], pa.timestamp("s"))}, "row 1: the time is outside the years"),
@@ -87,7 +88,10 @@ def test_any_arrow_type_in_any_column_gives_rows_or_an_error(name):
     for sample in (*samples(), pa.array(["", ""]), pa.array(TIMES)):
         forms = [sample]
         if not pa.types.is_nested(sample.type) and not pa.types.is_run_end_encoded(sample.type):
-            forms += [pa.DictionaryArray.from_arrays([1, None], sample), sample.take([0, 1, None])[1:]]
+            forms += [
+                pa.DictionaryArray.from_arrays([1, None], sample),
+                pa.concat_arrays([sample, pa.nulls(1, sample.type)])[1:],
+            ]
         for column in forms:
             try:
                 with warnings.catch_warnings(action="ignore"):
@@ -114,6 +118,28 @@ def test_skip_bad_counts_rows_and_goes_on():
     with pytest.warns(tw.TapewarpWarning, match="row 0: the time is null"):
         result = tw.run(ticks(time=[None, TIMES[1]]), ECHO, skip_bad=True)
     assert (result["tick"]["price"].to_pylist(), result.summary.malformed) == ([2], 1)
+
+
+@pytest.mark.parametrize("extra", [{}, {"kind": "trade"}, {"bid": 1.0}], ids=str)
+def test_threads_that_share_a_large_table_read_what_one_does(extra):
+    count = 200_000
+    rows = np.arange(count)
+    frame = pd.DataFrame(
+        {"time": 1_700_000_000_000 + rows, "symbol": rows % 7, "price": rows + 0.5, "size": 1}
+    )
+    frame = frame.assign(**extra)
+    frame.loc[[5, 40_000, 130_000], "size"] = 0
+    frame.loc[150_000:150_002, "size"] = -1
+    kept = frame[frame["size"] > 0]
+    with pytest.raises(tw.Error, match="row 150000: the size is negative"):
+        tw.run(frame, ECHO, threads=4)
+    with pytest.warns(tw.TapewarpWarning):
+        result = tw.run(frame, ECHO, threads=4, skip_bad=True, batch=100_000)
+    assert (result.summary.skipped, result.summary.malformed) == (3, 3)
+    got = result["tick"].to_pandas()
+    np.testing.assert_array_equal(got.price, kept.price)
+    np.testing.assert_array_equal(got.symbol.astype(int), kept.symbol)
+    np.testing.assert_array_equal(got.time.astype("int64"), kept.time * 10**6)
 
 
 def test_no_rows_give_empty_tables():

@@ -99,7 +99,8 @@ def test_the_python_start_in_the_readme_works(tapewarp):
     assert len(list(tapewarp.folder.glob("*.png"))) == 1
 
 
-def test_the_model_scores_live_tables_as_it_scores_the_exported_features(tapewarp, endpoint):
+def test_the_model_scores_live_tables_as_it_scores_the_exported_features(tapewarp, endpoint, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # its threads spin, which is slow on a busy machine
     import xgboost
 
     tapewarp("synth", "--symbols", 20, "--ticks", 36_000, "--rate", 10, "-o", "market.tape")

@@ -3,6 +3,7 @@
 import ast
 import datetime
 import os
+import re
 import signal
 import threading
 import tomllib
@@ -20,6 +21,7 @@ from python_support import assert_same_bits, joined, read_frame
 from support import EVERY_TRADE, MIXED, PATIENCE, ROOT
 
 import tapewarp as tw
+from tapewarp._options import RunOptions
 
 pytestmark = pytest.mark.filterwarnings("error::tapewarp.TapewarpWarning")
 
@@ -79,7 +81,8 @@ def test_each_form_of_data_gives_the_programs_bits(frame, market_files, form):
 def test_paths_give_the_programs_bits(tapewarp, market, frame, market_files, options):
     tapewarp("ticks", market, "-o", "market.tape")
     pq.write_table(pa.table(frame[::-1]), tapewarp.folder / "any name", row_group_size=999)
-    for path in (str(market), tapewarp.folder / "market.tape", tapewarp.folder / "any name"):
+    pq.write_to_dataset(pa.table(frame.assign(part=frame.index % 3)), tapewarp.folder / "parts", ["part"])
+    for path in (str(market), *(tapewarp.folder / name for name in ("market.tape", "any name", "parts"))):
         result = tw.run(path, MIXED, **options)
         assert_same_bits(result, market_files)
         assert (result.summary.ticks, result.summary.signals) == (10_000, result["signals"].num_rows)
@@ -266,6 +269,15 @@ def test_an_engine_outlasts_a_bad_batch_and_closes_bars_when_told_the_time():
     assert engine.advance("2024-01-02T10:01:00.249Z")["m1"].num_rows == 0
     assert engine.advance(pd.Timestamp("2024-01-02T10:01:00.25Z"))["m1"]["volume"].to_pylist() == [3]
     assert engine.finish()["m1"].num_rows == 0
+
+
+def test_each_flag_for_reading_and_computing_is_an_option(tapewarp):
+    flags = set(re.findall(r"^ +(?:-\w,)?--([a-z-]+)", tapewarp("replay", "--help").stdout.decode(), re.M))
+    options = {name.replace("_", "-") for name in RunOptions.__annotations__}
+    assert options - flags == {"start", "end"}
+    assert (
+        flags - options == {"help", "config", "out", "publish", "wait", "speed", "spin", "from", "to"} & flags
+    )
 
 
 def test_the_stubs_name_what_the_module_has():

@@ -31,7 +31,7 @@ def test_signals_values_and_tables_are_those_of_run(tapewarp, market, endpoint):
     hot = signals[(signals.signal == "hot") & signals.symbol.isin(["AAAB", "AAAC"])]
     assert len(hot) > 0
     assert [(m.time, m.symbol) for m in messages if m.signal] == list(
-        zip(hot.time.values, hot.symbol, strict=True)
+        zip(hot.time.dt.tz_localize(None).to_numpy(), hot.symbol, strict=True)
     )
     rows = [list(m.values.values()) for m in messages if m.topic == "values/bar/AAAB/"]
     np.testing.assert_array_equal(rows, bars[bars.symbol == "AAAB"].iloc[:, 2:])

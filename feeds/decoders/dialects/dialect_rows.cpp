@@ -33,13 +33,12 @@ bool is_gap(std::string_view cell) {
           CsvTickReader::is_one_of(cell, {"", "null", "none", "na", "n/a", "#n/a", "-", "--"}));
 }
 
-/// Vendors give turnover in thousands, or as a rate, or beside a volume in lots. None of those is a notional.
+}  // namespace
+
 bool is_plausible_notional(const ReadyBar& bar) {
   if (bar.low <= 0 || !(bar.volume > 0)) return true;
   return bar.notional >= bar.volume * bar.low / 2 && bar.notional <= bar.volume * bar.high * 2;
 }
-
-}  // namespace
 
 std::optional<TickKind> side_in_dialect(std::string_view text, const Dialect& dialect) {
   if (is_listed(text, dialect.buy)) return TickKind::buy;

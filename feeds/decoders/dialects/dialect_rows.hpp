@@ -9,6 +9,11 @@
 
 namespace tapewarp {
 
+struct ReadyBar;
+
+/// Vendors give turnover in thousands, or as a rate, or beside a volume in lots. None of those is a notional.
+bool is_plausible_notional(const ReadyBar& bar);
+
 /// The aggressor, if `text` is in one of the dialect's lists of sides.
 std::optional<TickKind> side_in_dialect(std::string_view text, const Dialect& dialect);
 

@@ -1,0 +1,192 @@
+#include "python/arrow/row_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tick_parts.hpp"
+#include "embed/stated_ticks.hpp"
+#include "feeds/decoders/ascii.hpp"
+#include "feeds/decoders/dialects/dialect_rows.hpp"
+
+namespace tapewarp::arrow {
+namespace {
+
+bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(choices,
+                             [&](auto word) { return ascii::equal_ignoring_case(ascii::trim(text), word); });
+}
+
+[[noreturn]] void refuse_word(std::string_view field, std::string_view text, std::string_view expected) {
+  throw Malformed(fmt::format("the {0} {1} is not {2}; --columns {0}= ignores the column", field,
+                              quote_for_message(text), expected));
+}
+
+[[gnu::noinline]] TickKind side_of(std::string_view text) {
+  if (is_one_of(text, {"buy", "b", "1", "+1", "1.0"})) return TickKind::buy;
+  if (is_one_of(text, {"sell", "s", "-1", "-1.0"})) return TickKind::sell;
+  if (!is_one_of(text, {"", "unknown", "none", "n", "0", "0.0"}))
+    refuse_word("side", text, "buy, sell or empty");
+  return TickKind::trade;
+}
+
+[[gnu::noinline]] Condition condition_named(std::string_view text) {
+  if (is_one_of(text, {"special"})) return Condition::special;
+  return is_one_of(text, {"restated"}) ? Condition::restated : Condition::regular;
+}
+
+Column column_named(const Batch& batch, std::string_view field) {
+  for (std::int64_t i = 0; i < batch.schema.n_children; ++i) {
+    if (batch.schema.children[i]->name == field) return {*batch.schema.children[i], *batch.array.children[i]};
+  }
+  return {};
+}
+
+Column numbers_named(const Batch& batch, std::string_view field) {
+  const Column column = column_named(batch, field);
+  if (column && column.format() != "g")
+    throw Error("a column of numbers has an Arrow type that cannot be read");
+  return column;
+}
+
+}  // namespace
+
+RowReader::RowReader(const ReadOptions& options, std::function<SymbolId(std::string_view)> intern)
+    : options_(options), intern_(std::move(intern)), times_(options) {}
+
+void RowReader::start(const Batch& batch) {
+  batch_ = &batch;
+  times_.start(column_named(batch, "time"), column_named(batch, "date"));
+  symbols_.start(column_named(batch, "symbol"));
+  sides_.start(column_named(batch, "side"));
+  kinds_.start(column_named(batch, "kind"));
+  conditions_.start(column_named(batch, "condition"));
+  for (const auto& [column, field] :
+       std::initializer_list<std::pair<Column*, std::string_view>>{{&price_, "price"},
+                                                                   {&size_, "size"},
+                                                                   {&bid_, "bid"},
+                                                                   {&bid_size_, "bid_size"},
+                                                                   {&ask_, "ask"},
+                                                                   {&ask_size_, "ask_size"},
+                                                                   {&open_, "open"},
+                                                                   {&high_, "high"},
+                                                                   {&low_, "low"},
+                                                                   {&close_, "close"},
+                                                                   {&notional_, "notional"},
+                                                                   {&vwap_, "vwap"}}) {
+    *column = numbers_named(batch, field);
+  }
+  further_.clear();
+  for (const std::string& name : options_.extra_columns) {
+    if (const Column column = numbers_named(batch, "+" + name))
+      further_.emplace_back(column_key(name), column);
+  }
+  has_only_trades_ = price_ && !bid_ && !ask_ && !close_ && further_.empty() &&
+                     !column_named(batch, "kind") && !column_named(batch, "condition");
+}
+
+void RowReader::join(const RowReader& other) {
+  start(*other.batch_);
+  times_ = other.times_;
+}
+
+void RowReader::read(Range& range, const TickSpan& out) {
+  while (range.row < range.end && range.ticks < out.count) {
+    const std::size_t count = std::min({block_rows, range.end - range.row, out.count - range.ticks});
+    symbols_.load(range.row, count);
+    sides_.load(range.row, count);
+    if (has_only_trades_) {
+      read_trades(range, range.row + count, out);
+      continue;
+    }
+    kinds_.load(range.row, count);
+    conditions_.load(range.row, count);
+    if (!read_rows(range, range.row + count, out)) return;
+  }
+}
+
+/// The usual table, in a loop of its own.
+void RowReader::read_trades(Range& range, std::size_t end, TickSpan out) {
+  const Column prices = price_;
+  const Column sizes = size_;
+  for (std::size_t row = range.row, ticks = range.ticks; row < end; range.row = ++row) {
+    Tick trade{.time = times_.read(row), .kind = sides_.read(row, side_of)};
+    if (make_trade(trade, prices.number(row), sizes.number(row))) {
+      trade.symbol = symbols_.read(row, intern_);
+      out.set(ticks, trade);
+      range.ticks = ++ticks;
+    } else {
+      ++range.skipped;
+    }
+  }
+}
+
+bool RowReader::read_rows(Range& range, std::size_t end, const TickSpan& out) {
+  for (std::size_t row = range.row; row < end; range.row = ++row) {
+    row_ticks_.clear();
+    const bool ends_bar = close_ && options_.bar_time == "end";
+    const Nanos time = times_.read(row) - (ends_bar ? 1 : 0);
+    if (time < min_time) throw Malformed("the time is outside the years 1920 to 2199");
+    for (const auto& [key, column] : further_) {
+      if (std::isfinite(column.number(row)))
+        row_ticks_.push_back(column_tick(time, 0, key, column.number(row)));
+    }
+    const bool is_whole = close_ ? read_bar(row, time) : read_quote_and_trade(row, time);
+    if (row_ticks_.size() > out.count - range.ticks) return false;
+    for (Tick& tick : row_ticks_) {
+      tick.symbol = symbols_.read(row, intern_);
+      out.set(range.ticks++, tick);
+    }
+    if (!is_whole) ++range.skipped;
+  }
+  return true;
+}
+
+bool RowReader::read_quote_and_trade(std::size_t row, Nanos time) {
+  const RowKind kind = kinds_.read(row, kind_of);
+  if (kind == RowKind::quote && !bid_ && !ask_) throw Malformed("the kind 'quote' needs a bid or ask column");
+  const bool has_price = !std::isnan(price_.number(row));
+  const bool has_quote = !std::isnan(bid_.number(row)) || !std::isnan(ask_.number(row));
+  const bool is_unstated = kind == RowKind::unstated;
+  if (is_unstated && !has_price && !has_quote && !row_ticks_.empty()) return true;
+  const bool is_trade = is_unstated ? has_price || (price_ && !has_quote) : kind == RowKind::trade;
+  bool is_whole = true;
+  const auto give = [&](const Tick& tick, bool is_kept) {
+    if (is_kept) row_ticks_.push_back(tick);
+    is_whole = is_whole && is_kept;
+  };
+  if (!is_trade || (is_unstated && has_quote)) {
+    Tick quote{time};
+    give(quote,
+         make_quote(quote, bid_.number(row), bid_size_.number(row), ask_.number(row), ask_size_.number(row)));
+  }
+  if (is_trade) {
+    Tick trade{.time = time,
+               .kind = with_condition(sides_.read(row, side_of), conditions_.read(row, condition_named))};
+    give(trade, make_trade(trade, price_.number(row), size_.number(row)));
+  }
+  return is_whole;
+}
+
+bool RowReader::read_bar(std::size_t row, Nanos time) {
+  ReadyBar bar{open_.number(row), high_.number(row), low_.number(row), close_.number(row),
+               stated_size(size_.number(row), "volume")};
+  if (!std::isfinite(bar.open + bar.high + bar.low + bar.close) || std::isinf(bar.volume)) return false;
+  if (bar.high < bar.low) throw Malformed("the high is below the low");
+  for (const double notional : {notional_.number(row), vwap_.number(row) * bar.volume, stated(NAN)}) {
+    bar.notional = notional;
+    if (!std::isnan(notional) && is_plausible_notional(bar)) break;
+  }
+  for (const Tick& tick : bar_ticks(time, 0, bar)) row_ticks_.push_back(tick);
+  return true;
+}
+
+RowReader::RowKind RowReader::kind_of(std::string_view text) {
+  if (is_one_of(text, {"trade", "t"})) return RowKind::trade;
+  if (is_one_of(text, {"quote", "q"})) return RowKind::quote;
+  if (!is_one_of(text, {""})) refuse_word("kind", text, "trade or quote");
+  return RowKind::unstated;
+}
+
+}  // namespace tapewarp::arrow
