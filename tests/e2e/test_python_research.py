@@ -92,7 +92,7 @@ def test_plot_takes_other_frames_and_odd_symbols(result, market, tmp_path):
 
 def test_the_python_start_in_the_readme_works(tapewarp):
     (start,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
-    tapewarp("synth", "--symbols", 20, "--ticks", 36_000, "--rate", 10, "-o", "market.csv")
+    tapewarp("synth", "--symbols", 100, "--ticks", 36_000, "--rate", 10, "-o", "market.csv")
     (tapewarp.folder / "examples").symlink_to(ROOT / "examples")
     assert "golden" in output_of(sys.executable, "-c", start, folder=tapewarp.folder)
     assert len(start.splitlines()) == 5

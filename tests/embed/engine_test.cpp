@@ -30,21 +30,22 @@ struct Recorder {
   std::vector<std::string> signals;
   std::vector<std::string> warnings;
 
-  Engine engine = Engine::from_text(
-      config, {.on_signal =
-                   [this](const tapewarp::Signal& signal) {
-                     CHECK(signal.price == signal.row.value("close"));
-                     CHECK_THROWS_WITH(signal.row.value("closs"),
-                                       "frame 'm1' has no value 'closs'; did you mean 'close'?");
-                     signals.push_back(std::string(signal.name).append(" ").append(signal.row.symbol));
-                   },
-               .on_row =
-                   [this](const tapewarp::Row& row) {
-                     rows.emplace_back(row.values.begin(), row.values.end());
-                     times.push_back(row.time);
-                   },
-               .on_warning = [this](std::string_view text) { warnings.emplace_back(text); },
-               .backend = Engine::Backend::cpu});
+  void take(const tapewarp::Signal& signal) {
+    CHECK(signal.price == signal.row.value("close"));
+    CHECK_THROWS_WITH(signal.row.value("closs"), "frame 'm1' has no value 'closs'; did you mean 'close'?");
+    signals.push_back(std::string(signal.name).append(" ").append(signal.row.symbol));
+  }
+
+  void take(const tapewarp::Row& row) {
+    rows.emplace_back(row.values.begin(), row.values.end());
+    times.push_back(row.time);
+  }
+
+  Engine engine =
+      Engine::from_text(config, {.on_signal = [this](const auto& signal) { take(signal); },
+                                 .on_row = [this](const auto& row) { take(row); },
+                                 .on_warning = [this](std::string_view text) { warnings.emplace_back(text); },
+                                 .backend = Engine::Backend::cpu});
 };
 
 TEST_CASE("a bar closes once the clock is a grace past its end") {
