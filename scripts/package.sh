@@ -3,7 +3,7 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-packages=$BUILD_DIR/packages
+results=$BUILD_DIR/packages
 
 wheel() {
   step "The wheel"
@@ -13,15 +13,15 @@ wheel() {
   "$tools/bin/pip" install --quiet --disable-pip-version-check auditwheel
   rm -rf "$plain"
   "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$plain" .
-  "$tools/bin/auditwheel" repair --wheel-dir "$packages" "$plain"/*.whl
+  "$tools/bin/auditwheel" repair --wheel-dir "$results" "$plain"/*.whl
 }
 
 deb() {
   step "The .deb"
   install_packages dpkg-dev file
   scripts/build.sh tapewarp tapewarp_shared
-  cpack --config "$BUILD_DIR/CPackConfig.cmake" -B "$packages"
-  rm -r "$packages/_CPack_Packages"
+  cpack --config "$BUILD_DIR/CPackConfig.cmake" -B "$results"
+  rm -r "$results/_CPack_Packages"
 }
 
 (($#)) || set -- wheel deb
@@ -30,4 +30,4 @@ for kind in "$@"; do
 done
 configure
 for kind in "$@"; do "$kind"; done
-ls -sh "$packages"
+ls -sh "$results"

@@ -120,7 +120,7 @@ class Inputs:
 
 
 def open_inputs(ticks: Ticks) -> Inputs:
-    items = list(ticks) if isinstance(ticks, list | tuple) else [ticks]
+    items: list[Any] = list(ticks) if isinstance(ticks, list | tuple) else [ticks]
     if not items:
         raise UsageError("no input was given")
     items = [file for item in items for file in _parquet_files(item) or [item]]

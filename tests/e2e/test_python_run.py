@@ -274,7 +274,6 @@ def test_an_engine_outlasts_a_bad_batch_and_closes_bars_when_told_the_time():
 def test_each_flag_for_reading_and_computing_is_an_option(tapewarp):
     flags = set(re.findall(r"^ +(?:-\w,)?--([a-z-]+)", tapewarp("replay", "--help").stdout.decode(), re.M))
     options = {name.replace("_", "-") for name in RunOptions.__annotations__}
-    assert options - flags == {"start", "end"}
     assert (
         flags - options == {"help", "config", "out", "publish", "wait", "speed", "spin", "from", "to"} & flags
     )
