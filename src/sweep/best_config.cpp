@@ -112,7 +112,8 @@ std::string config_of(const Sweep& sweep, std::size_t combination) {
   toml::table& frame = *root["frames"][sweep.config().plan.frames[spec.frame].name].as_table();
   frame.insert("values", toml::table());
   frame["values"].as_table()->insert(spec.position_name, position_text(spec, combination));
-  if (!root.contains("feeds")) root.insert("feeds", toml::table{{"mine", toml::table{{"type", "stdin"}}}});
+  if (const toml::table* feeds = root["feeds"].as_table(); feeds == nullptr || feeds->empty())
+    root.insert_or_assign("feeds", toml::table{{"mine", toml::table{{"type", "stdin"}}}});
 
   std::string out = fmt::format("# The sweep's best combination: {}\n", spec.describe(combination));
   put_section(out, root, "", 0);

@@ -49,6 +49,7 @@ class SpecReader : formula::TomlReader {
     spec_.grid = read_grid(*this, grid);
     for (const Entry& entry : entries(grid)) check_is_used(entry);
     name_position();
+    refuse_cycle(spec_.position);
     return std::move(spec_);
   }
 
@@ -116,6 +117,16 @@ class SpecReader : formula::TomlReader {
     };
     spec_.position_name = "position";
     while (is_taken(spec_.position_name)) spec_.position_name = fmt::format("best_{}", spec_.position_name);
+  }
+
+  void refuse_cycle(const Expression& part) const {
+    if (part.kind == Expression::Kind::name && part.name == spec_.position_name &&
+        spec_.parameter_named_by(part) == nullptr) {
+      source_.fail(part.place,
+                   fmt::format("the position depends on itself; its last step is prev({}, 0)", part.name));
+    }
+    const bool is_prev = part.kind == Expression::Kind::call && lower_case(part.name) == "prev";
+    for (std::size_t i = is_prev ? 1 : 0; i < part.operands.size(); ++i) refuse_cycle(part.operands[i]);
   }
 
   const formula::Definitions& definitions_;

@@ -40,7 +40,7 @@ Expression name_at(const std::string& name, formula::Place place) {
 Binding for_each_symbol(const Binding& position) {
   const formula::Place place = position.formula.place;
   const Expression own = name_at(position.name, place);
-  return {position.name + "#",
+  return {position.name + " of a symbol",
           {.kind = Expression::Kind::operation,
            .place = place,
            .ops = {Op::select},
@@ -102,17 +102,15 @@ std::size_t Sweep::check(std::size_t first, std::size_t end) const {
 Plan Sweep::compile_all(std::size_t first, std::size_t count) const {
   formula::Definitions definitions = definitions_;
   std::vector<Binding>& values = definitions.frames[spec_.frame].values;
-  // No name that a user can write has a '#'.
-  const Binding price{"#", name_at("close", spec_.position.place)};
+  // No formula can spell these names, so none can read another combination.
+  const Binding price{"(the price)", name_at("close", spec_.position.place)};
   values.push_back(price);
   const std::size_t first_position = values.size();
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::string name = i == 0 ? spec_.position_name : fmt::format("#{}", i);
-    values.push_back(bind_position(spec_, first + i, name));
-  }
+  for (std::size_t i = first; i < first + count; ++i)
+    values.push_back(bind_position(spec_, i, fmt::format("(combination {})", i)));
   Plan plan = lower(definitions, formula::standard_library(), source_);
   if (plan.frames[spec_.frame].shows_market) {
-    values.push_back({"##", price.formula});
+    values.push_back({"(the price again)", price.formula});
     for (std::size_t i = 0; i < count; ++i) values.push_back(for_each_symbol(values[first_position + i]));
     plan = lower(definitions, formula::standard_library(), source_);
   }

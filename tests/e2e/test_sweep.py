@@ -257,6 +257,8 @@ REFUSED = [
     (config(grid={"fast": ["3"], "slow": [9]}), "'fast' takes numbers without quotes"),
     (config(grid={"fast": [3, 4, 2.5], "slow": [9, 10]}), "in the combination fast=2.5 slow=9"),
     (config("ema(close, 10500 - n)", "n = { from = 1, to = 10_500 }"), "n=10500"),
+    (config("position + k", {"k": [1]}), "prev(position, 0)"),
+    (config("prev(bar.position, 0) + k", {"k": [1, 2]}), "unknown name 'position'"),
     (config("trades", {"trades": [1]}), "a parameter cannot be named 'trades'"),
     (config(settings="cost = 1"), "unknown key 'cost'"),
     (config(settings="delay = 0.5"), "'delay' is a whole number"),
@@ -298,3 +300,23 @@ def test_an_interrupted_sweep_keeps_the_earlier_results(tapewarp, market):
     process.send_signal(signal.SIGINT)
     assert "interrupted" in finish(process, status=1).stderr
     assert {path.name: path.read_bytes() for path in (tapewarp.folder / "out").iterdir()} == earlier
+
+
+def test_a_state_too_large_for_memory_takes_more_passes(tapewarp, market):
+    # Each has a ring of 8 MiB for each of 40 symbols, of which next to nothing is touched.
+    count = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") // (40 << 23) + 2
+    grid = {"k": list(range(2, 2 + count))}
+    expected = sweep_files(tapewarp, config("k", grid, every="1m"), market)["sweep.csv"]
+    text = config("coalesce(delay(close * k, 1e6), k)", grid, every="1m")
+    assert "a pass for combinations" in run_sweep(tapewarp, text, market, "--backend", "cpu").stderr
+    assert (tapewarp.folder / "out/sweep.csv").read_bytes() == expected
+
+
+def test_ready_made_bars_and_a_split_on_the_sessions_clock(tapewarp, bars):
+    rows = bars.assign(time=bars.time - pd.Timedelta("1s"), open=bars.close, high=1e6, low=0.01, volume=1)
+    session = "[session]\npreset = 'us_equities'"
+    text = config(FADE, FADE_GRID, "split = 2025-01-06T09:32:00", top=session)
+    reference.assert_equal(
+        sweep_table(tapewarp, text, tapewarp.write("bars.csv", rows.to_csv(index=False))),
+        reference.sweep(bars, fade, FADE_GRID, pd.Timestamp("2025-01-06T14:32Z")),
+    )
