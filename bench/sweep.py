@@ -136,7 +136,14 @@ def main() -> None:
                 raise SystemExit(done.stderr)
 
         def time_sweep(bars: str, backend: str) -> bytes:
-            words: list[str | Path] = ["sweep", folder / bars, "-c", folder / "sweep.toml", "--out", folder / "out"]
+            words: list[str | Path] = [
+                "sweep",
+                folder / bars,
+                "-c",
+                folder / "sweep.toml",
+                "--out",
+                folder / "out",
+            ]
             show_times(
                 f"{backend}, from {bars}", lambda: tapewarp(*words, "--backend", backend), options.runs
             )

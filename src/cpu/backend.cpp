@@ -1,5 +1,7 @@
 #include "cpu/backend.hpp"
 
+#include <algorithm>
+
 #include "cpu/device.hpp"
 #include "cpu/scoring.hpp"
 #include "engine/engine.hpp"
@@ -8,7 +10,10 @@ namespace tapewarp::cpu {
 
 std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbols, Nanos grace,
                                       unsigned threads) {
-  return std::make_unique<Engine<Device>>(plan, symbols, grace, threads);
+  // A sweep's rows are so wide that in less room a symbol would have only a few at a time.
+  const bool sweeps = std::ranges::any_of(plan.frames, [](const Frame& f) { return f.scoring.has_value(); });
+  const std::size_t column_bytes = std::size_t{sweeps ? 512U : 128U} << 20;
+  return std::make_unique<Engine<Device>>(plan, symbols, grace, threads, column_bytes);
 }
 
 }  // namespace tapewarp::cpu

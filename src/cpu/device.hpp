@@ -40,11 +40,11 @@ class Device final : public Memory {
     std::optional<TickBuffer> buffer_;
   };
 
-  explicit Device(unsigned threads) : pool_(threads) {}
+  Device(unsigned threads, std::size_t column_bytes) : pool_(threads), column_bytes_(column_bytes) {}
 
   std::string name() const;
   static StateBudget state_budget();
-  static std::size_t column_budget() { return std::size_t{128} << 20; }
+  std::size_t column_budget() const { return column_bytes_; }
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.kept_columns; }
   ThreadPool& pool() { return pool_; }
 
@@ -86,6 +86,7 @@ class Device final : public Memory {
 
  private:
   ThreadPool pool_;
+  std::size_t column_bytes_;
   RadixSort radix_sort_;
 };
 
