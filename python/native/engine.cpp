@@ -6,6 +6,7 @@
 #include "embed/warning_queue.hpp"
 #include "feeds/decoders/time_text.hpp"
 #include "feeds/open_decoder.hpp"
+#include "python/native/matrices.hpp"
 #include "python/native/tables.hpp"
 
 namespace tapewarp::python {
@@ -49,6 +50,8 @@ class TableStream {
         {.ticks = counts.ticks, .late = counts.late, .signals = counts.signals, .outside = counts.outside},
         context_.counts, stream_->pipeline().backend_name());
   }
+
+  Matrices matrices() { return copy_matrices(stream_->plan(), stream_->pipeline()); }
 
   nb::list take_warnings() {
     nb::list texts;
@@ -102,6 +105,7 @@ void bind_engine(nb::module_& module) {
       .def("push", &TableStream::push)
       .def("advance", &TableStream::advance)
       .def("finish", &TableStream::finish)
+      .def("matrices", &TableStream::matrices, nb::call_guard<nb::gil_scoped_release>())
       .def("summary", &TableStream::summary)
       .def("take_warnings", &TableStream::take_warnings);
 }

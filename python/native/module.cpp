@@ -47,6 +47,7 @@ NB_MODULE(_core, module) {
   bind_config(module);
   bind_sweep(module);
   bind_tables(module);
+  bind_matrices(module);
   bind_replay(module);
   bind_engine(module);
   bind_subscriber(module);

@@ -3,6 +3,7 @@
 
 #include "cli/shared_flags.hpp"
 #include "daemon/observer.hpp"
+#include "python/native/matrices.hpp"
 #include "python/native/tables.hpp"
 #include "python/native/watch.hpp"
 
@@ -51,10 +52,15 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     cli::add_reading(flags, reading);
   });
 
+  const bool is_read_once =
+      !tables.is_none() && std::any_of(tables.begin(), tables.end(), [](nb::handle table) {
+        return nb::cast<bool>(table.attr("is_read_once"));
+      });
   Watch watch(progress);
   nb::dict summary;
   watch.run([&] {
     cli::Replayer replayer(config, reading, options, watch.context, opener(tables));
+    if (!is_read_once) replayer.check_held_symbols();
     if (with_candles) add_candles(replayer.stretches());
     Computation& computation = replayer.start();
     arrow::TableSink sink(computation.plan(), replayer.symbols(), deliver_to(receive));
@@ -62,9 +68,11 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     if (!replayer.run({&sink}, counter)) return;
     replayer.warn_of_absences(true);
     watch.ticks = computation.totals().ticks;
+    Matrices matrices = copy_matrices(computation.plan(), computation.pipeline());
     const nb::gil_scoped_acquire acquired;
     summary =
         summary_fields(computation.totals(), watch.context.counts, computation.pipeline().backend_name());
+    summary["matrices"] = std::move(matrices);
   });
   return summary;
 }

@@ -5,6 +5,7 @@ from tapewarp._engine import Engine
 from tapewarp._errors import Error, GapWarning, TapewarpWarning, UsageError
 from tapewarp._labels import add_labels
 from tapewarp._map import map_recordings
+from tapewarp._matrix import Matrix, correlation, covariance
 from tapewarp._result import Result, Summary
 from tapewarp._run import run
 from tapewarp._subscribe import Message, Subscription, subscribe
@@ -15,6 +16,7 @@ __all__ = [
     "Engine",
     "Error",
     "GapWarning",
+    "Matrix",
     "Message",
     "Result",
     "Subscription",
@@ -24,6 +26,8 @@ __all__ = [
     "UsageError",
     "__version__",
     "add_labels",
+    "correlation",
+    "covariance",
     "map_recordings",
     "run",
     "subscribe",

@@ -8,12 +8,13 @@ from tapewarp import _config, _core
 from tapewarp._config import ConfigSource
 from tapewarp._errors import warn
 from tapewarp._inputs import Data, as_table
+from tapewarp._matrix import HasMatrices
 from tapewarp._options import EngineOptions, Time, time_text, words
 from tapewarp._result import Collector, Result
 from tapewarp._run import warn_of_skipped
 
 
-class Engine:
+class Engine(HasMatrices):
     """Takes batches of ticks from a feed of your own, and keeps its state from one to the next.
 
     The ticks are a stream, as the daemon's are: they keep their order, and a bar closes once a tick comes
@@ -37,6 +38,10 @@ class Engine:
     def finish(self) -> Result:
         """Closes the last bars, as the end of a replay does. Nothing can be pushed after it."""
         return self._compute(self._stream.finish)
+
+    def _copy_matrices(self) -> _core.Matrices:
+        with self._lock:
+            return self._stream.matrices()
 
     def _compute(self, call: Callable[[], list[tuple[str, _core.Batch]]]) -> Result:
         with self._lock:

@@ -33,6 +33,7 @@ class Table(ABC):
     name: str
     header: list[str]
     rows = 0  # or not known
+    is_read_once = False
 
     def batches(self, picks: Picks) -> Iterator[pa.RecordBatch]:
         """With the fields' names, in the types that the engine reads."""
@@ -75,6 +76,8 @@ class _InMemory(Table):
 
 
 class _Stream(Table):
+    is_read_once = True
+
     def __init__(self, name: str, data: ArrowStream) -> None:
         self.name = name
         with _as_error(name):

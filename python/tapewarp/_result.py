@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tapewarp import _core
+from tapewarp._errors import UsageError
+from tapewarp._matrix import HasMatrices
 from tapewarp._options import Time
 
 if TYPE_CHECKING:
@@ -28,12 +30,13 @@ class Summary:
     outside: int
 
 
-class Result(Mapping[str, pa.Table]):
+class Result(Mapping[str, pa.Table], HasMatrices):
     """A table for each frame that has values, and `signals`: the files that `--out` writes."""
 
     def __init__(self, tables: Mapping[str, pa.Table | Path], summary: Summary) -> None:
         self._tables = dict(sorted(tables.items(), key=lambda item: item[0] == "signals"))
         self.summary = summary
+        self._matrices: _core.Matrices | None = None
 
     def __getitem__(self, name: str) -> pa.Table:
         table = self._with_candles(name)
@@ -81,6 +84,11 @@ class Result(Mapping[str, pa.Table]):
         if frame not in frames:
             raise self._missing(frame)
         return plot(self._with_candles(frame), self["signals"], symbol, frame, values, steps, end, timezone)
+
+    def _copy_matrices(self) -> _core.Matrices:
+        if self._matrices is None:
+            raise UsageError("the rows of an Engine have no matrix; ask the Engine itself")
+        return self._matrices
 
     def _with_candles(self, name: str) -> pa.Table:
         if name not in self._tables:

@@ -52,9 +52,10 @@ def run_compiled(
 
             output = stack.enter_context(_parquet.ParquetFolder(out, inputs.names))
         report = stack.enter_context(reporter(progress))
-        result = output.result(
-            _core.replay(compiled, line, inputs.tables, output.receive, report, out is None)
-        )
+        summary = _core.replay(compiled, line, inputs.tables, output.receive, report, out is None)
+        matrices = summary.pop("matrices")
+        result = output.result(summary)
+        result._matrices = matrices
     if inputs.tables and result.summary.skipped:
         warn_of_skipped(result.summary.skipped)
     return result

@@ -71,6 +71,7 @@ class Replay {
 
   bool run() {
     open_input();
+    replayer_->check_held_symbols();
     Computation& computation = replayer_->start();
     if (command_.pipeline.backend == BackendChoice::automatic)
       print_choice_of_backend(computation.pipeline());

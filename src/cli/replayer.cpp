@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/figures.hpp"
+#include "cli/held_symbols.hpp"
 #include "replay/filter.hpp"
 
 namespace tapewarp::cli {
@@ -31,6 +32,12 @@ Replayer::Replayer(const Config& config, Reading reading, PipelineOptions option
   if (!chosen.max_jump) chosen.max_jump = config.clock.max_jump;
   source_ = open_(reading_, symbols_, context_);
   stretches_.push_back({{}, formulas_of(config, source_->clock_rules().grace.value_or(default_grace))});
+}
+
+void Replayer::check_held_symbols() const {
+  // A run of the daemon replays as it ran.
+  const Stretch& first = stretches_.front();
+  if (first.files.empty()) look_for_held_symbols(first.formulas->plan, reading_, open_, context_.stop);
 }
 
 Computation& Replayer::start() {
@@ -60,7 +67,11 @@ void Replayer::warn_of_absences(bool complete) const {
   if (complete && filter_) filter_->report(context_);
   const Plan& plan = computation_->plan();
   std::set<std::string_view> absent(plan.named_symbols.begin(), plan.named_symbols.end());
-  for (const Frame& frame : plan.frames) absent.insert(frame.symbols.begin(), frame.symbols.end());
+  for (const Frame& frame : plan.frames) {
+    absent.insert(frame.symbols.begin(), frame.symbols.end());
+    for (const Portfolio& portfolio : frame.risk.portfolios)
+      absent.insert(portfolio.symbols.begin(), portfolio.symbols.end());
+  }
   absent.erase(market_symbol);
   for (SymbolId id = 0; id < symbols_.size() && !absent.empty(); ++id) absent.erase(symbols_.name(id));
   if (absent.empty()) return;

@@ -24,6 +24,8 @@ class Replayer {
 
   /// One, unless the input is a run of the daemon. They may be changed before `start`.
   std::vector<Stretch>& stretches() { return stretches_; }
+  /// Refuses weights for a symbol that the input lacks. It opens the input once more for that.
+  void check_held_symbols() const;
   /// Starts the back end.
   Computation& start();
   /// `observer` also hears of a warm-up. Returns whether the input was read to its end.

@@ -41,7 +41,14 @@ Computation::Totals Computation::totals() const {
 
 MatrixCopy Computation::copy_matrix(std::string_view frame) const {
   const std::scoped_lock lock(mutex_);
-  const FrameId id = find_matrix_frame(plan(), frame);
+  std::vector<FrameId> ids;
+  std::vector<std::string_view> names;
+  for (FrameId id = 0; id < plan().frames.size(); ++id) {
+    if (plan().frames[id].covariance == no_node) continue;
+    ids.push_back(id);
+    names.push_back(plan().frames[id].name);
+  }
+  const FrameId id = ids[choose_matrix(names, frame)];
   return {plan().frames[id].name, plan().frames[id].risk.min_steps, pipeline_->covariance(id)};
 }
 

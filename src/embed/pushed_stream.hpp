@@ -18,6 +18,7 @@ class PushedStream {
   const Plan& plan() const { return plan_; }
   SymbolTable& symbols() { return symbols_; }
   const Pipeline& pipeline() const { return pipeline_; }
+  Pipeline& pipeline() { return pipeline_; }
 
   /// Throws UsageError if it has finished or failed, or is in the middle of computing.
   void check_ready() const;

@@ -51,19 +51,15 @@ std::vector<std::uint32_t> places_of(const MatrixCopy& copy, const std::vector<s
 
 }  // namespace
 
-FrameId find_matrix_frame(const Plan& plan, std::string_view name) {
-  std::vector<std::string_view> names;
-  FrameId last = 0;
-  for (FrameId id = 0; id < plan.frames.size(); ++id) {
-    if (plan.frames[id].covariance == no_node) continue;
-    if (plan.frames[id].name == name) return id;
-    names.push_back(plan.frames[last = id].name);
-  }
-  if (names.empty()) throw UsageError("no frame has a matrix; add [frames.NAME.covariance] with a half_life");
-  if (name.empty() && names.size() == 1) return last;
-  if (name.empty()) throw UsageError(fmt::format("say which frame: {}", fmt::join(names, " or ")));
+std::size_t choose_matrix(const std::vector<std::string_view>& frames, std::string_view name) {
+  if (const auto found = std::ranges::find(frames, name); found != frames.end())
+    return found - frames.begin();
+  if (frames.empty())
+    throw UsageError("no frame has a matrix; add [frames.NAME.covariance] with a half_life");
+  if (name.empty() && frames.size() == 1) return 0;
+  if (name.empty()) throw UsageError(fmt::format("say which frame: {}", fmt::join(frames, " or ")));
   const std::string_view shown = name.substr(0, 128);
-  throw UsageError(fmt::format("no frame '{}' has a matrix{}", shown, suggestion_or_list(shown, names)));
+  throw UsageError(fmt::format("no frame '{}' has a matrix{}", shown, suggestion_or_list(shown, frames)));
 }
 
 SquareMatrix make_square(const MatrixCopy& copy, const MatrixRequest& request) {

@@ -5,9 +5,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "formula/plan.hpp"
+#include "core/time.hpp"
 
 namespace tapewarp {
 
@@ -35,11 +36,12 @@ struct MatrixCopy {
   std::shared_ptr<const SavedCovariance> saved;
 };
 
-/// Takes a `MatrixRequest::frame`, and throws as `find_matrix_frame` does.
+/// Takes a `MatrixRequest::frame`, and throws as `choose_matrix` does.
 using CopyMatrix = std::function<MatrixCopy(std::string_view frame)>;
 
-/// The frame of that name, or for an empty one the only frame with a matrix. Throws UsageError.
-FrameId find_matrix_frame(const Plan& plan, std::string_view name);
+/// The place of `name` among the `frames` that have a matrix, or for an empty one of the only such frame.
+/// Throws UsageError.
+std::size_t choose_matrix(const std::vector<std::string_view>& frames, std::string_view name);
 
 /// Throws UsageError for a symbol that is not in the matrix, or not yet.
 SquareMatrix make_square(const MatrixCopy& copy, const MatrixRequest& request);
