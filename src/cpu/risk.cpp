@@ -1,6 +1,11 @@
 #include "cpu/risk.hpp"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "cpu/device.hpp"
+#include "cpu/kernels.hpp"
 #include "engine/risk/risk_engine.hpp"
 
 namespace tapewarp::cpu {
@@ -9,33 +14,55 @@ namespace {
 /// In multiplications: enough to pay for waking a thread.
 constexpr std::size_t least_risk_share = 200'000;
 
-/// The profits of one group of assets in one block of scenarios.
-void revalue_block(const ops::Revaluation& work, std::uint32_t group, std::uint32_t first) {
-  constexpr std::uint32_t size = ops::block_scenarios;
-  constexpr std::uint32_t side = 4;
-  constexpr std::uint32_t run = 8;
-  const std::uint32_t end = work.assets_through(group);
-  const std::uint32_t assets = end - group * ops::group_assets;
-  const double* factor = work.factor.tile(group, 0);
-  const float* draws = work.draws + work.draw_index(first, 0);
+/// The returns of one group of assets in one block of scenarios.
+using Moves = double[ops::group_assets][ops::block_scenarios];
 
-  double moves[ops::group_assets][size];
-  for (std::uint32_t scenario = 0; scenario < size; scenario += run) {
-    for (std::uint32_t asset = 0; asset < assets; asset += side) {
-      double sums[side][run] = {};
-      for (std::size_t k = 0; k < end; ++k) {
-#pragma GCC unroll 4
-        for (std::uint32_t i = 0; i < side; ++i) {
-#pragma GCC unroll 1
-          for (std::size_t j = 0; j < run; ++j) {
-            sums[i][j] = std::fma(factor[k * ops::group_assets + asset + i],
-                                  double{draws[k * size + scenario + j]}, sums[i][j]);
-          }
-        }
+void multiply_plainly(const double* factor, const float* draws, std::size_t columns, std::size_t assets,
+                      Moves& moves) {
+  for (std::size_t i = 0; i < assets; ++i) {
+    std::ranges::fill(moves[i], 0);
+    for (std::size_t k = 0; k < columns; ++k) {
+      for (std::size_t j = 0; j < ops::block_scenarios; ++j) {
+        moves[i][j] = std::fma(factor[k * ops::group_assets + i], double{draws[k * ops::block_scenarios + j]},
+                               moves[i][j]);
       }
-      for (std::uint32_t i = 0; i < side; ++i) std::copy_n(sums[i], run, &moves[asset + i][scenario]);
     }
   }
+}
+
+#ifdef __x86_64__
+/// The same bits, from 4 assets by 8 scenarios at a time. Compilers do not keep these in registers unaided.
+[[gnu::target("avx2,fma")]] void multiply_with_avx2(const double* factor, const float* draws,
+                                                    std::size_t columns, std::size_t assets, Moves& moves) {
+  for (std::size_t scenario = 0; scenario < ops::block_scenarios; scenario += 8) {
+    for (std::size_t asset = 0; asset < assets; asset += 4) {
+      __m256d sums[8] = {};
+      for (std::size_t k = 0; k < columns; ++k) {
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < 8; ++i) {
+          const __m128 drawn = _mm_loadu_ps(draws + k * ops::block_scenarios + scenario + i % 2 * 4);
+          sums[i] = _mm256_fmadd_pd(_mm256_set1_pd(factor[k * ops::group_assets + asset + i / 2]),
+                                    _mm256_cvtps_pd(drawn), sums[i]);
+        }
+      }
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < 8; ++i)
+        _mm256_storeu_pd(&moves[asset + i / 2][scenario + i % 2 * 4], sums[i]);
+    }
+  }
+}
+#endif
+
+void revalue_block(const ops::Revaluation& work, std::uint32_t group, std::uint32_t first) {
+  constexpr std::uint32_t size = ops::block_scenarios;
+  const std::uint32_t end = work.assets_through(group);
+  const std::uint32_t assets = end - group * ops::group_assets;
+  auto* multiply = multiply_plainly;
+#ifdef __x86_64__
+  if (chosen_kernels() != nullptr) multiply = multiply_with_avx2;
+#endif
+  Moves moves;
+  multiply(work.factor.tile(group, 0), work.draws + work.draw_index(first, 0), end, assets, moves);
 
   double profits[size] = {};
   for (std::uint32_t asset = 0; asset < assets; ++asset) {

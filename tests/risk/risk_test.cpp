@@ -6,8 +6,9 @@
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <utility>
 
-#include "engine/risk/saved_covariance.hpp"
+#include "cpu/kernels.hpp"
 #include "engine/risk/square_matrix.hpp"
 #include "tests/engine/expect.hpp"
 
@@ -66,7 +67,11 @@ TEST_CASE("portfolios have the same bits on every back end, in any batches and a
       signals.rising = "at_risk > delay(at_risk)"
     )toml",
                                          weights.path);
-    const Outcome outcome = agreed(toml, patchy_market(assets + 4, 24));
+    const Market market = patchy_market(assets + 4, 24);
+    const Outcome outcome = agreed(toml, market);
+    const cpu::Kernels* usual = std::exchange(cpu::chosen_kernels(), nullptr);
+    CHECK(first_difference(outcome, run(toml, market)) == no_difference);
+    cpu::chosen_kernels() = usual;
     for (const char* name : {"volatility", "at_risk", "shortfall", "trend"})
       CHECK(std::ranges::count_if(outcome.column("f", name), [](double x) { return x > 0; }) >= 8);
     CHECK_FALSE(outcome.signals.empty());
