@@ -32,14 +32,18 @@ std::size_t find_weight_column(const SheetReader& sheet) {
 
 WeightCell weight_cell(const SheetReader& sheet, std::size_t column) {
   std::string_view text = sheet.cell(column);
-  const bool has_sign = text.ends_with('%');
-  if (has_sign) {
+  // Accountants write a short position in brackets.
+  const bool is_short = text.starts_with('(') && text.ends_with(')');
+  if (is_short) text = text.substr(1, text.size() - 2);
+  const bool has_percent = text.ends_with('%');
+  if (has_percent) {
     // In many languages a space comes before the sign, and often one that does not break.
     for (const std::string_view ending : {"%", " ", "\u00a0", "\u202f"}) {
       if (text.ends_with(ending)) text.remove_suffix(ending.size());
     }
   }
-  return {std::string(text), sheet.line(), has_sign || sheet.heading(column).find('%') != std::string::npos};
+  return {std::string(is_short ? "-" : "").append(text), sheet.line(),
+          has_percent || sheet.heading(column).find('%') != std::string::npos};
 }
 
 /// Moves the decimal point, so that 0.7% has the bits of 0.007.

@@ -22,7 +22,7 @@ from support import HEADER
 import tapewarp as tw
 
 CLOSES = patchy_closes(25, 40)
-TICKS = pd.read_csv(io.StringIO(HEADER + as_trades(CLOSES)), float_precision="round_trip")
+TICKS = pd.read_csv(io.StringIO(HEADER + as_trades(CLOSES)), converters={"price": float})
 
 
 def test_a_run_gives_numpys_matrix_also_after_pickling():

@@ -239,6 +239,7 @@ CLEAN_WEIGHTS = "symbol,weight\nS00,0.007\nS01,-0.255\n"
     [
         "\ufeffMy book\r\n\r\nTicker;Name;Price;Weight\r\nS01;b;2,5;-0,255\r\n;;;\r\nS00;a;n/a;0,007\r\n",
         "symbol\tweight\nS00\t0.7%\nS01\t-25.5 %\nGONE\t0\n",
+        "symbol,weight\nS00,0.007\nS01,(25.5%)\n",
         "Weight (%),Symbol\n0.7,S00\n-25.5,S01\n",
     ],
 )
@@ -261,6 +262,7 @@ LISTED = FRAME.replace("[frames.m1.cov", 'symbols = ["S00", "S10"]\n[frames.m1.c
         (book(), "symbol,weight\nA,1\nB,2\nA,1\n", "line 4: 'A' is also on line 2"),
         (book(), "symbol,weight\nA,1\nB,\n", "line 3: 'B' has no weight"),
         (book(), "symbol,weight\nA,half\n", "line 2: the weight 'half' of 'A' is not a number"),
+        (book(), "symbol,weight\nA,(-1)\n", "is not a number"),
         (book(), "symbol,weight\nA,inf\n", "is not finite"),
         (book(), "symbol,shares\nA,1\n", "no column is named 'weight'"),
         (book(), "symbol,weight\nA,0\n", "no symbol has a weight"),
@@ -297,8 +299,7 @@ def test_a_replay_refuses_weights_for_a_symbol_that_its_files_lack(tapewarp, nam
 
 def test_a_pipe_is_read_once_and_its_missing_holding_is_named_at_the_end(tapewarp):
     tapewarp.write("weights.csv", "symbol,weight\nS00,1\nS0l,1\n")
-    result = tapewarp.replay(
-        "-", "--out", "out", config=book(), input=HEADER + as_trades(patchy_closes(2, 20))
-    )
+    closes = patchy_closes(2, 20).dropna(how="all")
+    result = tapewarp.replay("-", "--out", "out", config=book(), input=HEADER + as_trades(closes))
     assert "with no tick, such as 'S0l'" in result.stderr
-    assert read_csv(tapewarp.folder / "out/m1.csv").at_risk.isna().tolist() == [True] * 19
+    assert read_csv(tapewarp.folder / "out/m1.csv").at_risk.isna().tolist() == [True] * len(closes)
