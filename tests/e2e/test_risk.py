@@ -218,6 +218,7 @@ def test_a_full_matrix_keeps_the_held_and_the_earliest_symbols(tapewarp, context
     live = Live(tapewarp, context, endpoint, book(FRAME + "max_symbols = 3\n"))
     live.play(closes)
     assert live.ask()["symbols"] == ["B", "C", "Z"]
+    live.daemon.stop()
     assert live.daemon.log.count("the covariance matrix is full, so D and later symbols are left out") == 1
 
 
