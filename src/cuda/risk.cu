@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(update_columns) update_kernel(ops::MatrixUpdat
   }
 }
 
-/// A warp takes a group of assets in a block of scenarios, whose returns never leave its registers.
+/// A warp takes a group of assets in a block of scenarios, whose returns are never written out.
 __global__ void __launch_bounds__(32 * revalue_warps) revalue_kernel(ops::Revaluation work) {
   const std::uint32_t blocks_across = blocks_for(work.factor.groups, revalue_warps);
   const std::uint32_t group = blockIdx.x % blocks_across * revalue_warps + threadIdx.x / 32;
@@ -53,30 +53,46 @@ __global__ void __launch_bounds__(32 * revalue_warps) revalue_kernel(ops::Revalu
   const auto* draws = reinterpret_cast<const float4*>(work.draws + work.draw_index(first, 0));
 
   double moves[ops::group_assets][thread_scenarios] = {};
-#pragma unroll 4
-  for (std::uint32_t k = 0; k < end; ++k) {
-    const float4 four = __ldg(draws + k * 32);
-    const double drawn[thread_scenarios] = {four.x, four.y, four.z, four.w};
+  __shared__ double2 tiles[revalue_warps][ops::tile_entries / 2];
+  double2* tile = tiles[threadIdx.x / 32];
+  for (std::uint32_t done = 0; done < end; done += ops::group_assets) {
+    // A whole tile at a time, with no branch. Past the last asset the factor is 0, so any draw will do.
+    float4 fours[ops::group_assets];
 #pragma unroll
-    for (unsigned i = 0; i < ops::group_assets; i += 2) {
-      const double2 two = __ldg(factor + (k * ops::group_assets + i) / 2);
+    for (unsigned k = 0; k < ops::group_assets; ++k) fours[k] = __ldg(draws + min(done + k, end - 1) * 32);
+    __syncwarp();
 #pragma unroll
-      for (unsigned j = 0; j < thread_scenarios; ++j) {
-        moves[i][j] = fma(two.x, drawn[j], moves[i][j]);
-        moves[i + 1][j] = fma(two.y, drawn[j], moves[i + 1][j]);
+    for (unsigned i = 0; i < ops::tile_entries / 2; i += 32)
+      tile[i + threadIdx.x % 32] = __ldg(factor + done * ops::group_assets / 2 + i + threadIdx.x % 32);
+    __syncwarp();
+#pragma unroll
+    for (unsigned k = 0; k < ops::group_assets; ++k) {
+      const double drawn[thread_scenarios] = {fours[k].x, fours[k].y, fours[k].z, fours[k].w};
+#pragma unroll
+      for (unsigned i = 0; i < ops::group_assets; i += 2) {
+        const double2 two = tile[(k * ops::group_assets + i) / 2];
+#pragma unroll
+        for (unsigned j = 0; j < thread_scenarios; ++j) {
+          moves[i][j] = fma(two.x, drawn[j], moves[i][j]);
+          moves[i + 1][j] = fma(two.y, drawn[j], moves[i + 1][j]);
+        }
       }
     }
   }
 
+  // A copy outside the registers lets one `exp` for each scenario serve all assets, side by side.
+  double kept[ops::group_assets][thread_scenarios];
+#pragma unroll
+  for (unsigned i = 0; i < ops::group_assets * thread_scenarios; ++i)
+    kept[i / thread_scenarios][i % thread_scenarios] = moves[i / thread_scenarios][i % thread_scenarios];
   double profits[thread_scenarios] = {};
+#pragma unroll 1
+  for (std::uint32_t asset = group * ops::group_assets; asset < end; ++asset) {
 #pragma unroll
-  for (unsigned i = 0; i < ops::group_assets; ++i) {
-    const std::uint32_t asset = group * ops::group_assets + i;
-    if (asset >= end) break;
-#pragma unroll
-    for (unsigned j = 0; j < thread_scenarios; ++j)
-      profits[j] =
-          fma(work.weights[asset], work.is_linear ? moves[i][j] : ops::gain(moves[i][j]), profits[j]);
+    for (unsigned j = 0; j < thread_scenarios; ++j) {
+      const double move = kept[asset % ops::group_assets][j];
+      profits[j] = fma(work.weights[asset], work.is_linear ? move : ops::gain(move), profits[j]);
+    }
   }
 #pragma unroll
   for (unsigned j = 0; j < thread_scenarios; ++j)

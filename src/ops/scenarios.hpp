@@ -101,7 +101,7 @@ struct Revaluation {
 
 /// What a unit of an asset gains by its logarithmic return.
 TAPEWARP_SHARED double gain(double log_return) {
-  return exp(log_return) - 1;
+  return wide_exp({log_return, 0}) - 1;
 }
 
 }  // namespace tapewarp::ops
