@@ -18,7 +18,9 @@ struct GridValue {
   Nanos duration = 0;
 
   std::string text() const;
-  auto operator<=>(const GridValue&) const = default;
+  bool operator<(const GridValue& other) const {
+    return duration != other.duration ? duration < other.duration : number < other.number;
+  }
 };
 
 struct Parameter {

@@ -179,7 +179,8 @@ SAME_BITS = {
     "bars": config(FADE, {"n": [1, 2, 5], "size": [-50, 0.3, 0.7, 1, 3, 9, 100]}, "cost_bps = 1.5"),
     "filled": config(settings="delay = 1\nsplit = '2025-01-06 14:32'", every="100ms", frame="empty = 'fill'"),
     "market": config("rank(close) * cs_mean(zscore(close, n))", {"n": [3, 4, 9]}, "cost_bps = 1", "200ms"),
-    "trades": config(FADE, FADE_GRID, "cost_bps = 1", "trade"),
+    # More steps times combinations than the GPU sums at once.
+    "trades": config(FADE, {"n": [1, 2, 5], "size": "{ from = 1, to = 150 }"}, "cost_bps = 1", "trade"),
 }
 
 
