@@ -10,7 +10,7 @@ shopt -s nullglob
 
 rm -rf dist
 mkdir -p dist/lib
-git ls-files -z -- 'bench/*.toml' 'bench/*.sh' 'bench/*.py' 'bench/*.txt' examples tests ':!*.cpp' ':!*.hpp' ':!*.cu' ':!*CMakeLists.txt' \
+git ls-files -z -- 'bench/*.toml' 'bench/*.csv' 'bench/*.sh' 'bench/*.py' 'bench/*.txt' examples tests ':!*.cpp' ':!*.hpp' ':!*.cu' ':!*CMakeLists.txt' \
   ':!tests/e2e/test_python*' |
   xargs -0 cp --parents -t dist
 

@@ -127,3 +127,6 @@ def covariance(build: Build) -> Iterator[Row]:
     lines = build.bench("risk", ROOT / "bench/covariance.toml", symbols=5000, steps=build.scaled(200), spin=1)
     name = "`covariance`, 5,000 symbols, a step less its bars"
     yield from rows_of(name, figures("# us more", lines), "µs", at_most(150))
+    lines = build.bench("risk", ROOT / "bench/risk.toml", symbols=500, steps=build.scaled(20))
+    name = "`covariance`, a step with 100,000 scenarios of 500 assets"
+    yield from rows_of(name, figures("p50 # us", lines), "µs", at_most(10_000))

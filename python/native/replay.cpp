@@ -52,15 +52,11 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     cli::add_reading(flags, reading);
   });
 
-  const bool is_read_once =
-      !tables.is_none() && std::any_of(tables.begin(), tables.end(), [](nb::handle table) {
-        return nb::cast<bool>(table.attr("is_read_once"));
-      });
   Watch watch(progress);
   nb::dict summary;
   watch.run([&] {
     cli::Replayer replayer(config, reading, options, watch.context, opener(tables));
-    if (!is_read_once) replayer.check_held_symbols();
+    if (can_read_twice(tables)) replayer.check_held_symbols();
     if (with_candles) add_candles(replayer.stretches());
     Computation& computation = replayer.start();
     arrow::TableSink sink(computation.plan(), replayer.symbols(), deliver_to(receive));

@@ -47,6 +47,7 @@ nb::tuple score_part(const Sweep& sweep, std::size_t first, std::size_t end, nb:
   Computation::Totals totals;
   watch.run([&] {
     cli::Sweeper sweeper(sweep, first, end, options.reading, options.pipeline, watch.context, opener(tables));
+    if (can_read_twice(tables)) sweeper.check_held_symbols();
     const auto result = sweeper.run(watch.ticks, [&](const Pipeline& pipeline, std::size_t, std::size_t) {
       backend = pipeline.backend_name();
     });

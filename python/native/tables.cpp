@@ -124,6 +124,15 @@ cli::OpenReading opener(nb::handle tables) {
   };
 }
 
+bool can_read_twice(nb::handle tables) {
+  if (tables.is_none()) return true;
+  const nb::gil_scoped_acquire acquired;
+  for (const nb::handle table : tables) {
+    if (nb::cast<bool>(table.attr("is_read_once"))) return false;
+  }
+  return true;
+}
+
 nb::object to_python(std::unique_ptr<arrow::Batch> rows) {
   return nb::cast(OutgoingBatch{std::move(rows)});
 }

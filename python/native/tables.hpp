@@ -17,6 +17,8 @@ std::unique_ptr<TickSource> read_table(nb::handle table, nb::handle picks, const
 
 /// Opens `tables`, a list of `_inputs.Table`, as a replay opens CSV files. With None it opens the files.
 cli::OpenReading opener(nb::handle tables);
+/// False if one of them is a stream.
+bool can_read_twice(nb::handle tables);
 
 /// An object that has `__arrow_c_array__`. It needs the GIL.
 nb::object to_python(std::unique_ptr<arrow::Batch> rows);

@@ -2,9 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <chrono>
-#include <filesystem>
 #include <future>
 #include <map>
 
@@ -29,11 +27,6 @@ HeldSymbols unlisted_holdings(const Plan& plan) {
   return held;
 }
 
-bool is_pipe_or_device(const std::string& path) {
-  std::error_code unknown;
-  return path == "-" || std::filesystem::is_other(path, unknown);
-}
-
 void cross_off(HeldSymbols& missing, TickSource& source, const SymbolTable& symbols) {
   const TickBuffer ticks(1 << 14);
   for (SymbolId seen = 0; !missing.empty() && source.read(ticks.span()) > 0;) {
@@ -46,7 +39,7 @@ void cross_off(HeldSymbols& missing, TickSource& source, const SymbolTable& symb
 void look_for_held_symbols(const Plan& plan, Reading reading, const OpenReading& open,
                            const std::atomic<bool>& stop) {
   HeldSymbols missing = unlisted_holdings(plan);
-  if (missing.empty() || std::ranges::any_of(reading.files, is_pipe_or_device)) return;
+  if (missing.empty() || find_pipe(reading.files) != nullptr) return;
   reading.options.speed = 0;
   reading.options.chosen = {};
   reading.options.reject_jumps = false;

@@ -5,6 +5,9 @@
 #include <map>
 #include <mutex>
 
+#include <algorithm>
+#include <filesystem>
+
 #include "cli/figures.hpp"
 #include "daemon/stretches.hpp"
 #include "feeds/decoders/ascii.hpp"
@@ -71,6 +74,14 @@ std::unique_ptr<TickSource> open_reading(const Reading& reading, SymbolTable& sy
   warn_if_overridden("grace", options.chosen.grace, rules.grace, context);
   warn_if_overridden("max_jump", options.chosen.max_jump, rules.max_jump, context);
   return source;
+}
+
+const std::string* find_pipe(const std::vector<std::string>& files) {
+  const auto found = std::ranges::find_if(files, [](const std::string& file) {
+    std::error_code absent;
+    return file == "-" || std::filesystem::is_other(file, absent);
+  });
+  return found == files.end() ? nullptr : &*found;
 }
 
 std::string describe_losses(const InputCounts& counts) {

@@ -20,6 +20,9 @@ struct Reading {
 /// Opens the input, and warns of a chosen clock rule that it overrides.
 std::unique_ptr<TickSource> open_reading(const Reading& reading, SymbolTable& symbols, ReadContext& context);
 
+/// The first of `files` that can be read only once, or null.
+const std::string* find_pipe(const std::vector<std::string>& files);
+
 /// `0 skipped, 2 malformed`, with the unknown messages if there were any.
 std::string describe_losses(const InputCounts& counts);
 

@@ -48,6 +48,7 @@ bool execute(const SweepCommand& command, ReadContext& context) {
   check_report_files(sweep, command.out, command.reading.files);
   const std::size_t combinations = sweep.spec().combinations();
   Sweeper sweeper(sweep, 0, combinations, command.reading, command.pipeline, context);
+  sweeper.check_held_symbols();
 
   std::string backend;
   std::atomic<std::uint64_t> ticks{0};

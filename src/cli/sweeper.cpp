@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cli/figures.hpp"
+#include "cli/held_symbols.hpp"
 #include "cli/output_guard.hpp"
 #include "daemon/observer.hpp"
 #include "engine/state_budget.hpp"
@@ -14,15 +15,6 @@
 
 namespace tapewarp::cli {
 namespace {
-
-/// Null if all can be read again.
-const std::string* find_pipe(const std::vector<std::string>& files) {
-  const auto found = std::ranges::find_if(files, [](const std::string& file) {
-    std::error_code absent;
-    return file == "-" || std::filesystem::is_other(file, absent);
-  });
-  return found == files.end() ? nullptr : &*found;
-}
 
 /// Each pass would give the same warnings again.
 class MutedWarnings {
@@ -71,6 +63,10 @@ Sweeper::Sweeper(const sweep::Sweep& sweep, std::size_t first, std::size_t end, 
   throw UsageError(
       fmt::format("a pass over the input takes {} of the grid's {}, and {} can be read only once",
                   with_commas(most_), counted(end - first, "combination"), *pipe == "-" ? "stdin" : *pipe));
+}
+
+void Sweeper::check_held_symbols() const {
+  look_for_held_symbols(sweep_.config().plan, reading_, open_, context_.stop);
 }
 
 std::optional<sweep::Standings> Sweeper::run(std::atomic<std::uint64_t>& ticks, const PassListener& on_pass) {

@@ -22,6 +22,9 @@ class Sweeper {
   Sweeper(const sweep::Sweep& sweep, std::size_t first, std::size_t end, Reading reading,
           PipelineOptions options, ReadContext& context, OpenReading open = open_reading);
 
+  /// As `Replayer::check_held_symbols`.
+  void check_held_symbols() const;
+
   /// Told of each pass once its back end has started, with its first combination and their count.
   using PassListener = std::function<void(const Pipeline&, std::size_t first, std::size_t count)>;
   /// Empty if it was stopped. `ticks` and the context's counts start again with each pass.

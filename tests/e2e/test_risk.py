@@ -295,6 +295,9 @@ def test_a_replay_refuses_weights_for_a_symbol_that_its_files_lack(tapewarp, nam
     tapewarp.write("weights.csv", "symbol,weight\nS00,1\nS0l,1\n")
     refusal = tapewarp.replay(name, "--out", "out", config=book(), status=2).stderr
     assert "weights.csv: 'S0l' has no tick in the input" in refusal
+    sweep = '[sweep]\nframe = "m1"\nposition = "at_risk < limit"\ngrid.limit = [1, 2]\n'
+    config = tapewarp.write("sweep.toml", book() + sweep)
+    assert tapewarp("sweep", name, "-c", config, "--out", "out", status=2).stderr == refusal
     assert not (tapewarp.folder / "out").exists()
 
 
