@@ -31,6 +31,12 @@ void with_reader(Argument argument, const Use& use) {
   }
 }
 
+/// These branch, so they gain nothing from vectors, and one loop will do for each.
+constexpr bool is_long(Op op) {
+  return op == Op::power || op == Op::log || op == Op::log10 || op == Op::exp || op == Op::atan ||
+         op == Op::sin || op == Op::cos;
+}
+
 template <Op op>
 void run_map(const Argument (&arguments)[3], double* out, std::size_t count) {
   const auto loop = [&](auto a, auto b, auto c) {
@@ -40,24 +46,44 @@ void run_map(const Argument (&arguments)[3], double* out, std::size_t count) {
 #endif
     for (std::size_t row = 0; row < count; ++row) out[row] = ops::map<op>(a(row), b(row), c(row));
   };
-  with_reader(arguments[0], [&](auto a) {
-    with_reader(arguments[1], [&](auto b) {
-      if constexpr (is_ternary(op)) {
-        with_reader(arguments[2], [&](auto c) { loop(a, b, c); });
-      } else {
-        loop(a, b, b);
-      }
+  if constexpr (is_long(op)) {
+    const auto any = [](Argument x) { return [x](std::size_t row) { return x.values[x.varies ? row : 0]; }; };
+    loop(any(arguments[0]), any(arguments[1]), any(arguments[1]));
+  } else {
+    with_reader(arguments[0], [&](auto a) {
+      with_reader(arguments[1], [&](auto b) {
+        if constexpr (is_ternary(op)) {
+          with_reader(arguments[2], [&](auto c) { loop(a, b, c); });
+        } else {
+          loop(a, b, b);
+        }
+      });
     });
-  });
+  }
 }
 
+#ifdef __x86_64__
+template <Op op>
+[[gnu::flatten, gnu::target("avx512dq,avx512vl,fma,bmi2")]] void run_with_avx512(
+    const Argument (&arguments)[3], double* out, std::size_t count) {
+  run_map<op>(arguments, out, count);
+}
+#endif
+
+/// The instruction set is chosen for each op, since GCC leaves some loops out of one function for them all.
 void run_on_columns(std::span<const Instruction> instructions, const Chunk& chunk) {
   for (const Instruction& instruction : instructions) {
     const auto& [a, b, c] = instruction.arguments;
     const Argument arguments[3] = {argument(a, chunk), argument(b, chunk), argument(c, chunk)};
     double* out = place_of(instruction.result, chunk);
-    ops::visit<OpClass::map>(instruction.op,
-                             [&](auto tag) { run_map<decltype(tag)::value>(arguments, out, chunk.count); });
+    ops::visit<OpClass::map>(instruction.op, [&](auto tag) {
+      constexpr Op op = decltype(tag)::value;
+#ifdef __x86_64__
+      if (!is_long(op) && chunk.kernels == &avx512_kernels)
+        return run_with_avx512<op>(arguments, out, chunk.count);
+#endif
+      run_tuned([&] { run_map<op>(arguments, out, chunk.count); });
+    });
   }
 }
 
@@ -70,23 +96,13 @@ void run_on_one_row(std::span<const Instruction> instructions, const Chunk& chun
   }
 }
 
-#ifdef __x86_64__
-[[gnu::flatten, gnu::target("avx512dq,avx512vl,fma,bmi2")]] void run_with_avx512(
-    std::span<const Instruction> instructions, const Chunk& chunk) {
-  run_on_columns(instructions, chunk);
-}
-#endif
-
 }  // namespace
 
 void run_maps(const MapRun& run, const Chunk& chunk) {
   const std::span<const Instruction> instructions = run.instructions;
   if (chunk.count == 1) return run_tuned([&] { run_on_one_row(instructions, chunk); });
   if (chunk.kernels != nullptr && !run.steps.empty()) return chunk.kernels->run_arithmetic(run.steps, chunk);
-#ifdef __x86_64__
-  if (chunk.kernels == &avx512_kernels) return run_with_avx512(instructions, chunk);
-#endif
-  run_tuned([&] { run_on_columns(instructions, chunk); });
+  run_on_columns(instructions, chunk);
 }
 
 }  // namespace tapewarp::cpu
