@@ -20,7 +20,7 @@ def step(build: Build, peers: Peers) -> Iterator[Row]:
 
     [kunquant] = pinned("KunQuant")
     try:
-        output = peers.job(kunquant, peers.folder, SYMBOLS, lead, steps, 1, CORES).output
+        output = peers.job(kunquant, peers.folder, SYMBOLS, lead, steps, *{1, CORES}).output
     except Unavailable as reason:
         yield Row(name, kunquant, target=Target(5), note=f"skipped: {reason}")
         return

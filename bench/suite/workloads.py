@@ -1,5 +1,6 @@
 """The workloads that have the whole machine, on each back end."""
 
+import re
 import statistics
 import subprocess
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def ticks(build: Build) -> Iterator[Row]:
 
 
 def to_subscriber(build: Build, tape: Path, config: Path, backend: str) -> tuple[Run, bytes]:
-    """The replay, and what its subscriber printed."""
+    """The replay, and what its subscriber printed, less the random id of the run."""
     endpoint, heard = f"ipc://{build.scratch}/signals", build.scratch / "heard"
     listen = [str(build.tapewarp), "sub", endpoint, "signal/"]
     with (
@@ -45,7 +46,7 @@ def to_subscriber(build: Build, tape: Path, config: Path, backend: str) -> tuple
             raise
     if subscriber.returncode != 0:
         raise Failure(f"the subscriber ended with status {subscriber.returncode}")
-    return replay, heard.read_bytes()
+    return replay, re.sub(rb'"run":"\w+",', b"", heard.read_bytes())
 
 
 def through_tape(build: Build, tape: Path, config: Path) -> tuple[dict[str, float], dict[str, float]]:
