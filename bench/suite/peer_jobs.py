@@ -137,7 +137,7 @@ def kunquant_alphas(folder: str, symbols: str, lead: str, steps: str, *thread_co
             runner.createMultiThreadExecutor(count) if count > 1 else runner.createSingleThreadExecutor()
         )
         stream = runner.StreamContext(executor, library.getModule("alphas"), int(symbols))
-        # One thread would take long to fill the windows, and KunQuant does the same work before they are full.
+        # One thread would take long to fill the windows, and a step costs KunQuant the same before that.
         untimed = int(lead) if count > 1 else int(lead) // 10
         seconds = list(kunquant_step_seconds(stream, int(symbols), untimed + int(steps)))
         print(f"{count} threads: {statistics.median(seconds[untimed:]) * 1e6:.0f} us")
