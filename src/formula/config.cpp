@@ -8,6 +8,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "core/toml_keys.hpp"
 #include "formula/definitions.hpp"
 #include "formula/library.hpp"
 #include "formula/limits.hpp"
@@ -39,6 +40,7 @@ Config parse_config(std::string_view text, std::string_view file_name, const Con
     throw UsageError(
         fmt::format("{}: the limit for a configuration is {} MiB", file_name, max_config_bytes >> 20));
   }
+  refuse_deep_keys(text, file_name);
   // toml++ passes over a byte order mark too, and does not count it as a column.
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());

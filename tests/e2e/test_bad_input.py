@@ -103,6 +103,7 @@ def test_the_limit_on_symbols(tapewarp):
         pytest.param(formula("1 +\u00a02"), ["config.toml:3:16", "no-break space"], id="pasted"),
         pytest.param('[frames.m1]\nevry = "1m"\n', ["config.toml:2:1", "every"], id="key"),
         pytest.param("[frames.m1\n", ["config.toml:1:"], id="toml"),
+        pytest.param("# it's\n" + "a." * 400_000 + "a = 1", ["config.toml:2", "of 32"], id="dots"),
         pytest.param(formula("sma(close, 1000001)"), ["1000000"], id="window"),
         pytest.param(formula("(" * 100_000 + "close" + ")" * 100_000), ["200"], id="depth"),
         pytest.param(formula("f(close)", '"f(a)" = "g(a)"\n"g(a)" = "f(a)"'), ["recursi"], id="recursion"),
