@@ -263,6 +263,12 @@ std::unique_ptr<ByteSource> InputFile::open(ReadContext& context) const {
   return is_unpacked() ? decompress(open_stored(*this, context), context) : open_file(name, context);
 }
 
+bool is_archive(const std::string& path) {
+  if (std::error_code absent; is_stdin(path) || !fs::is_regular_file(path, absent)) return false;
+  const Content content = content_of({path});
+  return content == Content::tar || content == Content::zip_of_several;
+}
+
 std::vector<InputFile> list_input_files(const std::vector<std::string>& paths, const ReadOptions& options,
                                         ReadContext& context) {
   FileLister lister(options, context);

@@ -37,6 +37,9 @@ struct InputFile {
   std::unique_ptr<ByteSource> open(ReadContext& context) const;
 };
 
+/// Whether `path` is a file that stands for others. Throws Error if its start is damaged.
+bool is_archive(const std::string& path);
+
 /// `paths`, with each folder and archive replaced by the files below it in the order of their names, but for
 /// those that hold no ticks. At least one. Throws Error.
 std::vector<InputFile> list_input_files(const std::vector<std::string>& paths, const ReadOptions& options,

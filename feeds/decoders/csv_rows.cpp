@@ -64,13 +64,13 @@ std::size_t count_line_ends(std::string_view text) {
 }  // namespace
 
 bool CsvSplitter::split(std::string_view text, bool is_all) {
-  inner_lines_ = 0;
-  fault_ = nullptr;
   return split_plain(text) || split_any(text, is_all);
 }
 
 /// The usual row: it has no quotes, and is not at the very end of the text.
-inline bool CsvSplitter::split_plain(std::string_view text) {
+[[gnu::always_inline]] inline bool CsvSplitter::split_plain(std::string_view text) {
+  inner_lines_ = 0;
+  fault_ = nullptr;
   const char* cell = text.data();
   std::uint64_t blanks = 0;
   std::size_t count = 0;
@@ -154,6 +154,19 @@ void CsvSplitter::copy_cells(std::size_t row_bytes) {
 }
 
 bool CsvRows::next(bool may_wait) {
+  // Nearly every row follows one line end, and is whole and without quotes.
+  const std::size_t line_end = unread_.size() > 2 && unread_[0] == '\r' ? 2 : 1;
+  if (unread_.size() <= 2 || unread_.size() > max_line_bytes || after_cr_ || unread_[line_end - 1] != '\n' ||
+      is_line_end(unread_[line_end]) || !splitter_.split_plain(unread_.substr(line_end))) {
+    return next_of_any_kind(may_wait);
+  }
+  text_ = {unread_.data() + line_end, splitter_.length()};
+  unread_.remove_prefix(line_end + text_.size());
+  line_ = ++next_line_;
+  return true;
+}
+
+[[gnu::noinline]] bool CsvRows::next_of_any_kind(bool may_wait) {
   for (;;) {
     for (; !unread_.empty() && is_line_end(unread_.front()); unread_.remove_prefix(1)) {
       next_line_ += !(after_cr_ && unread_.front() == '\n');

@@ -34,6 +34,8 @@ class CsvSplitter {
   char separator() const { return separator_; }
 
  private:
+  friend class CsvRows;
+
   bool split_plain(std::string_view text);
   bool split_any(std::string_view text, bool is_all);
   bool give_up(std::string_view text, bool is_all, const char* fault);
@@ -69,6 +71,7 @@ class CsvRows {
   std::string_view ahead(std::size_t wanted);
 
  private:
+  bool next_of_any_kind(bool may_wait);
   void peek(std::size_t wanted);
   bool split_at_limit();
 

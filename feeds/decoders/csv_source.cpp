@@ -38,9 +38,12 @@ ReadOptions settle_options(ReadOptions options, const Dialect& dialect, const By
   }
   if (!dialect.name.empty()) {
     fill(options.date, date_in_path(bytes.inner_name()));
-    fill(options.date, date_in_path(std::string_view(bytes.name()).substr(bytes.name().rfind('/') + 1)));
+    fill(options.date, date_in_path(last_parts(bytes.name(), 1)));
   }
-  if (!inner_path.empty()) fill(options.date, date_in_path(bytes.name()));
+  if (!inner_path.empty()) {
+    // The folder or archive that was named may itself be a day's, but what lies above it says nothing.
+    fill(options.date, date_in_path(last_parts(bytes.name(), std::ranges::count(inner_path, '/') + 2)));
+  }
   fill(options.timezone, dialect.timezone);
   fill(options.date_order, dialect.date_order);
   options.newest_first = options.newest_first || dialect.newest_first;
@@ -66,7 +69,8 @@ class CsvSource final : public RecordSource {
         dialect_(*header_.dialect),
         options_(settle_options(options, dialect_, *bytes_, setting.inner_path)),
         reader_(options_, dialect_.time_form),
-        dialect_reader_(reader_, dialect_, options_) {
+        dialect_reader_(reader_, dialect_, options_),
+        ties_(options.newest_first) {
     if (context.stop) return;
     rows_.set_separator(header_.separator);
     if (header_.layout.has(Field::symbol) && !options.symbol.empty()) {
@@ -188,6 +192,8 @@ class CsvSource final : public RecordSource {
       adopt(layout);
       return true;
     }
+    const auto begins_so = [&](const std::string& start) { return text.starts_with(start); };
+    if (std::ranges::any_of(dialect_.skip_rows, begins_so)) return true;
     const bool is_comment = text.starts_with('#') && (text.starts_with("# ") || cells.size() == 1);
     constexpr std::string_view dos_end_of_file = "\x1a";
     return is_comment || text.empty() || text == dos_end_of_file ||
@@ -232,10 +238,6 @@ class CsvSource final : public RecordSource {
 
   bool start_any_row() {
     const std::string_view text = rows_.text();
-    if (std::ranges::any_of(dialect_.skip_rows,
-                            [&](const std::string& start) { return text.starts_with(start); })) {
-      return false;
-    }
     if (!beside_) return reader_.start(rows_.row(), text);
     if (!beside_->next()) {
       if (context().stop) return false;

@@ -7,6 +7,7 @@
 
 #include "daemon/record/folder.hpp"
 #include "daemon/record/seal.hpp"
+#include "replay/input_files.hpp"
 
 namespace tapewarp {
 namespace {
@@ -33,7 +34,7 @@ std::vector<Part> parts_of_one_run(const std::vector<std::string>& files,
     // A crash can leave a last part without a whole header.
     std::error_code no_file;
     if (is_tape_name(path) && fs::file_size(path, no_file) < tape_header_bytes) continue;
-    std::optional<PartStart> start = read_part_start(path);
+    std::optional<PartStart> start = is_archive(path) ? std::nullopt : read_part_start(path);
     const bool in_run = start && start->header.run != 0;
     mixed = mixed || !in_run || (!parts.empty() && parts[0].start.header.run != start->header.run);
     if (in_run) parts.push_back({path, std::move(*start)});

@@ -17,7 +17,7 @@ def rows(result):
 
 
 def brief(result):
-    """`DAY TIME SYMBOL` without spare zeros, then `size@price side condition`, a quote's four numbers or a bar's."""
+    """Each tick's time and symbol, then `size@price side condition` or the numbers of a quote or bar."""
     lines = []
     for row in rows(result):
         time = row["time"].removesuffix("Z").replace("T", " ").rstrip("0").removesuffix(".")
@@ -75,7 +75,7 @@ VENDORS = {
     ),
     "binance futures renamed, whose ids look like times": (
         "x.csv",
-        "--format binance --symbol BTCUSDT",
+        "--format binance-futures --symbol BTCUSDT",
         "1,100.5,0.5,1700000007,1700000008,1750000020000,true\n2,101,9.37E-4,9,9,1750000021000,false\n",
         BINANCE,
     ),
@@ -218,6 +218,12 @@ VENDORS = {
         "Gmt time,Ask,Bid,AskVolume,BidVolume\n02.01.2020 00:00:00.351,1.2,1.1,3,4\n",
         ["2020-01-02 00:00:00.351 X 1.1 4 1.2 3"],
     ),
+    "dukascopy without a header": (
+        "x.csv",
+        "--format dukascopy --symbol X",
+        "2020-01-02 00:00:00.351,1.2,1.1,3,4\n",
+        ["2020-01-02 00:00:00.351 X 1.1 4 1.2 3"],
+    ),
     "truefx": (
         "x.csv",
         "--format truefx",
@@ -327,6 +333,14 @@ def test_the_flags_win_over_the_dialect_and_the_name(read):
     taq = "Time,Exchange,Symbol,Trade_Volume,Trade_Price\n2020-01-02 09:30,N,A,1,2\n"
     assert brief(read(taq)) == ["2020-01-02 14:30:00 A 1@2"]
     assert brief(read(taq, "--format", "csv")) == ["2020-01-02 09:30:00 A 1@2"]
+
+
+def test_a_vendors_file_that_someone_has_rearranged(read):
+    name, flags, content, ticks = VENDORS["cn-retail"]
+    header, *lines = content.splitlines(keepends=True)
+    assert brief(read(header + "".join(reversed(lines)), *flags.split(), name=name)) == ticks
+    taq = "Symbol,Time,Exchange,Trade_Volume,Trade_Price\nENDP,93000000000000,N,1,2\nEND,20200102,1,,\n"
+    assert brief(read(taq, "--date", "2020-01-02")) == ["2020-01-02 14:30:00 ENDP 1@2"]
 
 
 def test_a_header_wins_over_a_vendors_name(read):
@@ -525,6 +539,7 @@ def test_the_built_in_table_is_a_valid_file_of_dialects(read):
         ("[tape]", "cannot be named"),
         ("scale = 1", "a table"),
         ("[a", "mine.toml:1:"),
+        pytest.param("'a'." * 200_000 + "a = 1", "limit of 32", id="deep"),
     ],
 )
 def test_a_wrong_dialect_is_refused_at_its_place(tapewarp, read, text, cause):

@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 
 import pytest
-from support import HEADER
+from support import HEADER, assert_same_files
 
 START = 1_700_000_000
 
@@ -143,6 +143,25 @@ def test_a_pattern_settles_unclear_paths_and_selects_files(tapewarp, kind):
     assert "--file-name" in tapewarp("ticks", path, status=1).stderr
     assert seen(tapewarp("ticks", path, "--file-name", "{symbol}/trades.csv")) == [("A", 1), ("B", 2)]
     assert "no file to read" in tapewarp("ticks", path, "--file-name", "*.dbn", status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["A_quotes", "2025-01", "2025-01-02/trades", "2025-01-02-09", "part-0001"])
+def test_not_every_name_is_taken_for_a_symbol(tapewarp, name):
+    path = save(tapewarp, "folder", {f"{name}.csv": "time,price\n1,1\n"})
+    assert "--file-name" in tapewarp("ticks", path, status=1).stderr
+
+
+def test_a_date_above_the_folder_is_not_its_files(tapewarp):
+    path = save(tapewarp, "folder", {"2025-01-02/copy/A.csv": "time,price\n09:30,1\n"})
+    assert "--date" in tapewarp("ticks", path / "2025-01-02/copy", status=1).stderr
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_replay_gives_the_files_of_one_table(tapewarp, market, market_files, kind):
+    header, *lines = market.read_text().splitlines(keepends=True)
+    files = {f"{at:05}.csv": header + "".join(lines[at : at + 100]) for at in range(0, len(lines), 100)}
+    files["empty.csv"] = ""
+    assert_same_files(tapewarp.files(save(tapewarp, kind, dict(reversed(files.items())))), market_files)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/spelling.hpp"
+#include "core/toml_keys.hpp"
 #include "feeds/decoders/dialects/file_names.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "feeds/transports/file.hpp"
@@ -242,6 +243,7 @@ std::vector<Dialect> read_layouts(const Setting& dialect, const Dialects& earlie
 /// Puts the dialects of `text` before `known`, and in place of those with the same name.
 Dialects parse_dialects(std::string_view text, const std::string& origin, Dialects known) {
   const bool is_users = !known.layouts.empty();
+  refuse_deep_keys(text, origin);
   toml::table file;
   try {
     file = toml::parse(text, origin);

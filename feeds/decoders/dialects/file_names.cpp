@@ -49,6 +49,15 @@ std::string_view last_date_in(std::string_view text) {
   return text.substr(text.size());
 }
 
+/// Not `AAPL_quotes`, `part-0001`, `2025-01` or the hour that follows a date.
+bool may_be_symbol(std::string_view name) {
+  for (const std::string_view sign : {"_", " ", "-20", "trade", "quote", "tick", "part", "day", "data"}) {
+    if (name.find(sign) != std::string_view::npos) return false;
+  }
+  const bool is_number = name.find_first_not_of("0123456789-") == std::string_view::npos;
+  return !is_number || (name.size() >= 4 && name.find('-') == std::string_view::npos);
+}
+
 class NameMatcher {
  public:
   NameMatcher(std::string_view pattern, std::string_view name)
@@ -110,13 +119,16 @@ void check_name_pattern(std::string_view pattern) {
 
 std::optional<NameFacts> match_name(std::string_view pattern, std::string_view path) {
   if (pattern.empty()) return {};
-  auto slashes = std::ranges::count(pattern, '/');
-  std::size_t begin = path.size();
-  while (begin > 0 && (path[begin - 1] != '/' || slashes-- > 0)) --begin;
-  const std::string_view name = path.substr(begin);
+  const std::string_view name = last_parts(path, std::ranges::count(pattern, '/') + 1);
   const std::string_view unpacked = without_compression(name);
   if (auto facts = NameMatcher(pattern, unpacked).result(); facts || unpacked == name) return facts;
   return NameMatcher(pattern, name).result();
+}
+
+std::string_view last_parts(std::string_view path, std::size_t count) {
+  std::size_t begin = path.size();
+  while (begin > 0 && (path[begin - 1] != '/' || --count > 0)) --begin;
+  return path.substr(begin);
 }
 
 std::string date_in_path(std::string_view path) {
@@ -138,7 +150,7 @@ std::string symbol_in_path(std::string_view path) {
     }
   }
   const bool is_one = !names.empty() && std::ranges::count(names, names[0]) == std::ssize(names);
-  return is_one ? std::string(names[0]) : std::string();
+  return is_one && may_be_symbol(names[0]) ? std::string(names[0]) : std::string();
 }
 
 std::string with_name_part(std::string_view path, std::string_view from, std::string_view to) {

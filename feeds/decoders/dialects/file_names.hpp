@@ -22,10 +22,13 @@ void check_name_pattern(std::string_view pattern);
 /// Letter case is ignored, and `*` is any text but `/`. Nothing if it does not match.
 std::optional<NameFacts> match_name(std::string_view pattern, std::string_view path);
 
+/// `b/c` for 2 parts of `a/b/c`.
+std::string_view last_parts(std::string_view path, std::size_t count);
+
 /// The last YYYYMMDD or YYYY-MM-DD in `path`, or empty.
 std::string date_in_path(std::string_view path);
 
-/// What is left of `path` without dates and endings, if that is one name. Else empty.
+/// What is left of `path` without dates and endings, if that is one word that may be a symbol. Else empty.
 std::string symbol_in_path(std::string_view path);
 
 /// The path of the file that has `to` in its name where `path` has `from`, or empty if it does not.

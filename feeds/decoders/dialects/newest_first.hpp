@@ -12,17 +12,31 @@ namespace tapewarp {
 /// Gives the rows of each time in reverse.
 class TieReverser {
  public:
+  /// Unless it `is_certain`, it does so only if the first change of time is a fall.
+  explicit TieReverser(bool is_certain) : is_certain_(is_certain) {}
+
   void put(std::span<const Tick> row, const TickSpan& out, std::size_t& count, SpareTick& spare) {
-    if (!tied_.empty() && tied_[0].time != row[0].time) release(out, count, spare);
-    tied_.insert(tied_.end(), row.rbegin(), row.rend());
+    if (!tied_.empty() && tied_[0].time != row[0].time) {
+      if (!std::exchange(is_certain_, true)) reverses_ = row[0].time < tied_[0].time;
+      release(out, count, spare);
+    }
+    row_starts_.push_back(tied_.size());
+    tied_.insert(tied_.end(), row.begin(), row.end());
   }
 
   void release(const TickSpan& out, std::size_t& count, SpareTick& spare) {
-    for (; !tied_.empty(); tied_.pop_back()) spare.put(tied_.back(), out, count);
+    for (; !row_starts_.empty(); row_starts_.pop_back()) {
+      const std::size_t start = reverses_ ? row_starts_.back() : 0;
+      for (std::size_t i = start; i < tied_.size(); ++i) spare.put(tied_[i], out, count);
+      tied_.resize(start);
+    }
   }
 
  private:
+  bool is_certain_;
+  bool reverses_ = true;
   std::vector<Tick> tied_;
+  std::vector<std::size_t> row_starts_;
 };
 
 /// Finds out whether times only ever fall, and the order of ties matters. It gives up at the first rise.
