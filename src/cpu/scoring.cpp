@@ -1,4 +1,4 @@
-// A task takes a few positions down their columns, symbol by symbol, and adds each row to its step's sums.
+// A thread takes a few positions down their columns, symbol by symbol, and adds each row to its step's sums.
 #include "cpu/scoring.hpp"
 
 #include <algorithm>
@@ -12,7 +12,7 @@ namespace tapewarp::cpu {
 namespace {
 
 /// What a symbol holds of these fills a cache line.
-constexpr std::uint32_t positions_per_task = 8;
+constexpr std::uint32_t positions_per_group = 8;
 constexpr std::size_t sums_per_step = sizeof(StepSums) / sizeof(double);
 
 /// `step_of(i)` is the step of the segment's row `i`.
@@ -69,16 +69,23 @@ void score_positions(const ScoreJob& job, std::uint32_t first, std::uint32_t end
 }  // namespace
 
 void add_scores(Device& device, const ScoreJob& job, Array<double>& scratch) {
-  const std::size_t per_thread = positions_per_task * sums_per_step * job.view.rows.steps;
+  // Threads stay a page apart in their sums, and far apart in what a symbol holds: neighbours would take the
+  // same cache lines from one another at every symbol.
+  constexpr std::size_t page = 4096 / sizeof(double);
+  const std::size_t per_thread = positions_per_group * sums_per_step * job.view.rows.steps + page;
   double* sums = scratch.reserve(device, per_thread * device.pool().size());
-  const auto run_task = [&](std::size_t task, unsigned thread) {
-    const auto first = static_cast<std::uint32_t>(task * positions_per_task);
+  const std::uint32_t groups = (job.positions + positions_per_group - 1) / positions_per_group;
+  const std::uint32_t shares = std::min(groups, 2 * device.pool().size());
+  const auto run_share = [&](std::size_t share, unsigned thread) {
     run_tuned([&] {
-      score_positions(job, first, std::min(first + positions_per_task, job.positions),
-                      sums + thread * per_thread);
+      for (std::size_t group = groups * share / shares; group < groups * (share + 1) / shares; ++group) {
+        const auto first = static_cast<std::uint32_t>(group * positions_per_group);
+        score_positions(job, first, std::min(first + positions_per_group, job.positions),
+                        sums + thread * per_thread);
+      }
     });
   };
-  device.pool().run((job.positions + positions_per_task - 1) / positions_per_task, std::cref(run_task));
+  device.pool().run(shares, std::cref(run_share));
 }
 
 }  // namespace tapewarp::cpu
