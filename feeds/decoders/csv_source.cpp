@@ -228,9 +228,8 @@ class CsvSource final : public RecordSource {
     }
     if (dialect_reader_.skipped()) ++context().counts.skipped;
     if (dialect_.changed_quotes_only) {
-      ticks =
-          ticks.first(std::ranges::remove_if(ticks, [&](const Tick& t) { return repeats_quote(t); }).begin() -
-                      ticks.begin());
+      const auto repeats = [&](const Tick& tick) { return repeats_quote(tick); };
+      ticks = {ticks.begin(), std::remove_if(ticks.begin(), ticks.end(), repeats)};
     }
     if (options_.newest_first && !ticks.empty()) return ties_.put(ticks, out, count, spare_);
     for (const Tick& tick : ticks) spare_.put(tick, out, count);

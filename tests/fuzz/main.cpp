@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "replay/tape/tick_block.hpp"
