@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "core/limits.hpp"
 #include "feeds/decoders/ascii.hpp"

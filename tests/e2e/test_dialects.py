@@ -578,7 +578,7 @@ def test_a_real_file_gives_its_independent_counts(tapewarp, recordings, name):
         assert result.count("skipped") == sizeless
         for figures in (truth, *per_symbol.values()):
             figures["trades"] -= sizeless
-        truth["last"] = "2018-01-15T06:59:59Z"  # the two rows after it are such rows
+        truth["last"] = "2018-01-15T06:59:59Z"  # those of 15:00 are among them
     assert (len(trades), len(ticks) - len(trades)) == (truth["trades"], truth.get("quotes", 0))
     if "volume" in truth:
         assert sum(Decimal(row["size"]) for row in trades) == Decimal(truth["volume"])
