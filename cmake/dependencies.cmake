@@ -1,3 +1,4 @@
+message(STATUS "If a library is missing below, install the packages in scripts/packages.txt")
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)

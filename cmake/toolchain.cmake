@@ -36,6 +36,8 @@ endif()
 
 set(TAPEWARP_HAS_CUDA OFF)
 if(TAPEWARP_CUDA AND NOT TAPEWARP_SANITIZE)
+  # NVIDIA's installer leaves its folder off the PATH.
+  set(ENV{PATH} "$ENV{PATH}:/usr/local/cuda/bin")
   include(CheckLanguage)
   check_language(CUDA)
   if(CMAKE_CUDA_COMPILER)

@@ -15,7 +15,6 @@ git -C "$work/source" checkout --quiet "$commit"
 cd "$work"
 unset PYTHONPATH LD_LIBRARY_PATH
 read -ra cmake_arguments <<<"${CMAKE_ARGS:-}"
-command -v nvcc >/dev/null || PATH=$PATH:/usr/local/cuda/bin
 export CMAKE_BUILD_PARALLEL_LEVEL=$JOBS
 
 BUILD_DIR=build source/scripts/package.sh

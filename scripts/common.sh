@@ -63,8 +63,6 @@ configure() {
   local packages arguments
   mapfile -t packages < <(grep -v -e '^#' -e '^$' scripts/packages.txt)
   install_packages "${packages[@]}"
-  # NVIDIA's installer leaves its folder off the PATH.
-  command -v nvcc >/dev/null || PATH=$PATH:/usr/local/cuda/bin
   read -ra arguments <<<"${CMAKE_ARGS:-}"
   if [[ ! -f $BUILD_DIR/build.ninja ]] || ((${#arguments[@]})); then
     cmake -S . -B "$BUILD_DIR" -G Ninja "${arguments[@]}"
@@ -83,7 +81,6 @@ make_venv() {
 
 # After this, the build makes the Python package too, in its folder python/.
 with_python() {
-  install_packages python3-dev
   make_venv
   export CMAKE_ARGS="${CMAKE_ARGS:-} -DTAPEWARP_PYTHON=ON -DPython_EXECUTABLE=$PWD/.venv/bin/python"
 }

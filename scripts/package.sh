@@ -3,17 +3,18 @@
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
-results=$BUILD_DIR/packages
+build=$(realpath -m "$BUILD_DIR")
+results=$build/packages
 
 wheel() {
   step "The wheel"
-  install_packages patchelf python3-dev python3-venv ca-certificates
-  local tools=$BUILD_DIR/wheel-tools plain=$BUILD_DIR/plain-wheel
+  install_packages ca-certificates
+  local tools=$build/wheel-tools plain=$build/plain-wheel
   "${PYTHON:-python3}" -m venv --clear "$tools"
-  "$tools/bin/pip" install --quiet --disable-pip-version-check auditwheel
+  "$tools/bin/pip" install --quiet --disable-pip-version-check auditwheel patchelf
   rm -rf "$plain"
   "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$plain" .
-  "$tools/bin/auditwheel" repair --wheel-dir "$results" "$plain"/*.whl
+  PATH=$tools/bin:$PATH auditwheel repair --wheel-dir "$results" "$plain"/*.whl
 }
 
 deb() {
