@@ -76,11 +76,10 @@ check_example by-prefix -DCMAKE_PREFIX_PATH="$work/prefix"
 check_example by-deb -DCMAKE_PREFIX_PATH="$work/root/usr"
 
 step "The C++ example, with FetchContent"
-# Sources beside the build folder, as in the other builds, let ccache serve this one too.
-mkdir fetched
-git clone --quiet "$repository" fetched/source
-git -C fetched/source checkout --quiet "$commit"
-check_example fetched/source/build -DTAPEWARP_REPOSITORY="$repository" \
-  -DFETCHCONTENT_SOURCE_DIR_TAPEWARP="$work/fetched/source" "${cmake_arguments[@]}"
+fetch=(-DTAPEWARP_REPOSITORY="$repository" -DTAPEWARP_TAG="$commit" "${cmake_arguments[@]}")
+cmake -S prefix/share/tapewarp/examples/cpp -B fetched -G Ninja "${fetch[@]}" >/dev/null
+# Building just below the fetched sources, as the other builds do, lets ccache serve this one too.
+fetched=$work/fetched/_deps/tapewarp-src
+check_example "$fetched/build" -DFETCHCONTENT_SOURCE_DIR_TAPEWARP="$fetched" "${fetch[@]}"
 
 step "Every way gives the same results"
