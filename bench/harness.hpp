@@ -25,7 +25,7 @@ class Arguments {
  public:
   Arguments(std::span<char*> words, std::map<std::string, std::string> defaults)
       : values_(std::move(defaults)) {
-    values_.insert({{"backend", "both"}, {"threads", "0"}, {"batch", "0"}});
+    values_.insert({{"backend", "both"}, {"threads", "0"}, {"batch", "0"}, {"spin", "0"}});
     std::string usage = fmt::format("usage: {} CONFIG", words[0]);
     for (const auto& [name, value] : values_) usage += fmt::format(" [{}={}]", name, value);
     if (words.size() < 2) throw UsageError(usage);
@@ -46,7 +46,8 @@ class Arguments {
   template <class Measure>
   void on_each_backend(const Measure& measure) const {
     std::vector<std::uint64_t> digests;
-    PipelineOptions options{.batch_ticks = get("batch"), .threads = get<unsigned>("threads")};
+    PipelineOptions options{
+        .batch_ticks = get("batch"), .threads = get<unsigned>("threads"), .spin = get("spin") != 0};
     const auto run_on = [&](BackendChoice backend) {
       options.backend = backend;
       digests.push_back(measure(options));

@@ -13,37 +13,63 @@ class Everything final : public Demand {
   bool wants(FrameId /*frame*/, std::string_view /*symbol*/) const override { return true; }
 };
 
+/// Random walks in cents, in which each symbol has `trades` trades a step.
+class Walks {
+ public:
+  Walks(const Arguments& arguments, std::uint32_t symbols)
+      : period_(arguments.config.plan.frames[0].period),
+        step_ticks_(arguments.get("trades") * symbols),
+        cents_(symbols, 10'000) {}
+
+  /// Each step ends in a tick of the clock.
+  Tick next() {
+    if (row_ == step_ticks_) {
+      row_ = 0;
+      return {.time = start_ += period_, .kind = TickKind::clock};
+    }
+    const auto symbol = static_cast<SymbolId>(row_ % cents_.size());
+    cents_[symbol] = std::max(1, cents_[symbol] + static_cast<int>(random_() % 21) - 10);
+    return {start_ + static_cast<Nanos>(row_++), symbol, TickKind::trade, cents_[symbol] / 100.0,
+            static_cast<double>(1 + random_() % 1000)};
+  }
+
+  std::size_t ticks_in(std::size_t steps) const { return steps * (step_ticks_ + 1); }
+
+ private:
+  Nanos period_;
+  std::size_t step_ticks_;
+  std::vector<int> cents_;
+  std::mt19937 random_;
+  Nanos start_ = 20'094 * day;
+  std::size_t row_ = 0;
+};
+
 /// Gives a bar for each symbol, and the next once the results of the first frame's step are on the host.
 class Stepper final : public TickSource, public Sink {
  public:
   Stepper(const Arguments& arguments, std::uint32_t symbols)
       : plan_(arguments.config.plan),
-        trades_(arguments.get("trades")),
+        walks_(arguments, symbols),
         lead_(arguments.get("lead")),
         steps_(lead_ + arguments.get("steps")),
-        cents_(symbols, 10'000) {
+        done_(arguments.get("spin") != 0) {
     done_.put(true);
   }
 
   std::size_t read(TickSpan out) override {
-    if (row_ == 0) done_.take();
+    if (!is_amid_step_) done_.take();
     if (step_ == steps_) return 0;
-    const std::size_t trades = trades_ * cents_.size();
-    const Nanos period = plan_.frames[0].period;
-    const Nanos start = 20'094 * day + static_cast<Nanos>(step_) * period;
+    is_amid_step_ = true;
     std::size_t count = 0;
-    for (; count < out.count && row_ < trades; ++count, ++row_) {
-      const auto symbol = static_cast<SymbolId>(row_ % cents_.size());
-      cents_[symbol] = std::max(1, cents_[symbol] + static_cast<int>(random_() % 21) - 10);
-      out.set(count, {start + static_cast<Nanos>(row_), symbol, TickKind::trade, cents_[symbol] / 100.0,
-                      static_cast<double>(1 + random_() % 1000)});
+    while (is_amid_step_ && count < out.count) {
+      const Tick tick = walks_.next();
+      out.set(count++, tick);
+      is_amid_step_ = tick.kind != TickKind::clock;
     }
-    if (count == out.count) return count;
-    out.set(count, {.time = start + period, .kind = TickKind::clock});
-    row_ = 0;
+    if (is_amid_step_) return count;
     ++step_;
     began_ = steady_now();
-    return count + 1;
+    return count;
   }
   ClockRules clock_rules() const override { return ClockRules::table(); }
 
@@ -61,15 +87,13 @@ class Stepper final : public TickSource, public Sink {
 
  private:
   const Plan& plan_;
-  std::size_t trades_;
+  Walks walks_;
   std::size_t lead_;
   std::size_t steps_;
-  std::vector<int> cents_;
-  std::mt19937 random_;
   std::shared_ptr<const Demand> demand_ = std::make_shared<Everything>();
   Handover<bool, 1> done_;
   std::size_t step_ = 0;
-  std::size_t row_ = 0;
+  bool is_amid_step_ = false;
   Nanos began_ = 0;
 };
 

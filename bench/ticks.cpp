@@ -1,32 +1,11 @@
 // Throughput on a synthetic market held in memory: ticks are copied into the pinned ring and computed, and
 // their signals are taken on the host. The first `lead` ticks allocate the buffers, and are not timed.
 #include "bench/harness.hpp"
-#include "core/thread_pool.hpp"
+#include "bench/memory_source.hpp"
 #include "replay/synth.hpp"
 
 namespace tapewarp::bench {
 namespace {
-
-/// One core cannot copy as fast as a card computes.
-class MemorySource final : public TickSource {
- public:
-  MemorySource(TickSpan ticks, unsigned threads) : left_(ticks), pool_(threads) {}
-
-  std::size_t read(TickSpan out) override {
-    constexpr std::size_t share = 32'768;
-    const std::size_t count = std::min(out.count, left_.count);
-    pool_.run((count + share - 1) / share, [&](std::size_t i, unsigned) {
-      out.from(i * share).copy(left_.subspan(i * share, std::min(share, count - i * share)));
-    });
-    left_ = left_.from(count);
-    return count;
-  }
-  ClockRules clock_rules() const override { return ClockRules::table(); }
-
- private:
-  TickSpan left_;
-  ThreadPool pool_;
-};
 
 class SignalDigest final : public Sink {
  public:
@@ -63,8 +42,7 @@ void benchmark(std::span<char*> words) {
   for (std::size_t made = 0; made < market.ticks;) made += synth->read(ticks.span().from(made));
 
   arguments.on_each_backend([&](const PipelineOptions& options) {
-    const unsigned copiers =
-        options.backend == BackendChoice::cuda ? std::clamp(available_cores() / 2, 1U, 8U) : 1;
+    const unsigned copiers = copiers_for(options);
     std::vector<double> rates;
     for (std::uint64_t digest = 0;;) {
       Pipeline pipeline(plan, symbols, options);

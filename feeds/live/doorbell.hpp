@@ -15,6 +15,7 @@ class Doorbell {
   /// `ready` reads atomics that the ringers write, both in sequentially consistent order. Returns its result.
   template <class Ready>
   bool wait(Nanos patience, Ready ready) {
+    if (patience == 0) return ready();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::nanoseconds(patience);
     std::unique_lock lock(mutex_);
     const bool result = bell_.wait_until(lock, deadline, [&] {

@@ -74,7 +74,7 @@ class Replay {
     replayer_->check_held_symbols();
     Computation& computation = replayer_->start();
     if (command_.pipeline.backend == BackendChoice::automatic)
-      print_choice_of_backend(computation.pipeline());
+      print_choice_of_backend(computation.pipeline(), command_.pipeline.device);
     open_outputs(computation.plan());
     std::vector<ReloadableSink*> outputs{csv_.get(), publisher_.get()};
     std::erase(outputs, nullptr);

@@ -31,6 +31,8 @@ void add_computing(Flags& flags, PipelineOptions& pipeline) {
                });
   flags.count("--batch", "TICKS", "The most ticks in a batch", pipeline.batch_ticks, 1, max_batch_ticks);
   flags.count("--threads", "N", "CPU threads (default: one a core)", pipeline.threads, 1, max_threads);
+  flags.count("--device", "N", "Which GPU, as CUDA numbers them (default 0)", pipeline.device, 0, 1023);
+  flags.flag("--spin", "Waiting threads keep their cores busy, for less latency", pipeline.spin);
 }
 
 }  // namespace tapewarp::cli

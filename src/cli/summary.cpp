@@ -8,8 +8,8 @@
 
 namespace tapewarp::cli {
 
-void print_choice_of_backend(const Pipeline& pipeline) {
-  const std::string reason = cuda_unavailable_reason();
+void print_choice_of_backend(const Pipeline& pipeline, unsigned device) {
+  const std::string reason = cuda_unavailable_reason(device);
   print_note(
       fmt::format("back end {}{}{}", pipeline.backend_name(), reason.empty() ? "" : "; no CUDA: ", reason));
 }

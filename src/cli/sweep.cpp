@@ -58,7 +58,8 @@ bool execute(const SweepCommand& command, ReadContext& context) {
         if (!progress) {
           sweep::prepare_report_folder(command.out);
           backend = pipeline.backend_name();
-          if (command.pipeline.backend == BackendChoice::automatic) print_choice_of_backend(pipeline);
+          if (command.pipeline.backend == BackendChoice::automatic)
+            print_choice_of_backend(pipeline, command.pipeline.device);
           progress.emplace(context, ticks, false);
         }
         if (count == combinations) return;

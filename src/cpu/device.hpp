@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <numeric>
 #include <optional>
 
@@ -8,7 +9,7 @@
 #include "cpu/program.hpp"
 #include "cpu/radix_sort.hpp"
 #include "cpu/risk.hpp"
-#include "engine/batch.hpp"
+#include "engine/grouping.hpp"
 #include "engine/memory.hpp"
 #include "engine/state_budget.hpp"
 
@@ -21,6 +22,7 @@ void prefer_huge_pages(void* block, std::size_t bytes);
 class Device final : public Memory {
  public:
   using Program = cpu::Program;
+  static constexpr std::size_t least_staged_bytes = ~std::size_t{0};
 
   /// Ticks are computed where the ingest thread wrote them.
   class Inbox {
@@ -35,6 +37,8 @@ class Device final : public Memory {
     }
     static void send(const Batch&) {}
     static TickSpan receive(const Batch& batch) { return batch.ticks; }
+    static void send_back(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
+    static void await_results() {}
 
    private:
     std::optional<TickBuffer> buffer_;
@@ -72,6 +76,28 @@ class Device final : public Memory {
     for_each(count, body, 128);
   }
 
+  template <class Body>
+  void for_each_cell(std::uint32_t rows, std::uint32_t columns, const Body& body) {
+    for_each(rows, [=](std::uint32_t row) {
+      for (std::uint32_t column = 0; column < columns; ++column) body(row, column);
+    });
+  }
+
+  template <class Loops>
+  static void side_by_side(const Loops& loops) {
+    loops();
+  }
+
+  template <class RowsOf, class Take>
+  void allot(Allotment* room, std::uint32_t count, const RowsOf& rows_of, const Take& take) {
+    for_each_heavy(count, [=](std::uint32_t i) { room[i + 1].row = rows_of(i); });
+    room[0] = {};
+    for (std::uint32_t i = 0; i < count; ++i)
+      room[i + 1] = {room[i].row + room[i + 1].row, room[i].segment + (room[i + 1].row > 0 ? 1 : 0)};
+    for_each(count + 1,
+             [=](std::uint32_t i) { take(i, room[i], i < count ? room[i + 1].row - room[i].row : 0); });
+  }
+
   static void exclusive_sum(std::uint32_t* numbers, std::uint32_t count) {
     std::exclusive_scan(numbers, numbers + count, numbers, std::uint32_t{0});
   }
@@ -81,7 +107,16 @@ class Device final : public Memory {
     radix_sort_.sort(pool_, {keys, values}, {sorted_keys, sorted_values}, count, bits);
   }
 
-  static std::uint32_t read(const std::uint32_t* number) { return *number; }
+  static std::optional<GroupedEvents> group_quickly(const Batch&, TickSpan, Events) { return {}; }
+
+  template <class T>
+  static T read(const T* value, [[maybe_unused]] const Foresee<T>& foresee = {}) {
+    // So that tests without a GPU check what one relies on.
+    assert(!foresee || foresee().value_or(*value) == *value);
+    return *value;
+  }
+  static std::uint64_t mark() { return 0; }
+  static void wait_for(std::uint64_t /*mark*/) {}
   static void wait() {}
 
  private:

@@ -20,6 +20,7 @@ class Program {
   Program(Device& device, const Schedule& schedule);
   ~Program();
 
+  static bool writes_values(const Rows& /*rows*/) { return false; }
   void run(Device& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
   void run_across(Device& device, std::size_t stage, const FrameView& view, const StepRows& steps);
 

@@ -4,5 +4,10 @@ if(NOT TAPEWARP_HAS_CUDA)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cu map_levels.cpp)
-tapewarp_library(cuda SOURCES ${sources} LINKS tapewarp_engine)
-target_compile_options(tapewarp_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-lineinfo>")
+list(FILTER sources EXCLUDE REGEX /backend\\.cu$)
+tapewarp_library(cuda_kernels SOURCES ${sources} LINKS tapewarp_engine)
+target_compile_options(tapewarp_cuda_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-lineinfo>")
+
+# Chores are called through pointers. Unless they are linked, each kernel that names one gets a copy of all.
+tapewarp_library(cuda SOURCES backend.cu LINKS tapewarp_cuda_kernels)
+set_target_properties(tapewarp_cuda PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)

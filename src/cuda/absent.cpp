@@ -4,12 +4,12 @@
 
 namespace tapewarp::cuda {
 
-std::string unavailable_reason() {
+std::string unavailable_reason(unsigned /*card*/) {
   return "this program was built without CUDA";
 }
 
-std::unique_ptr<Backend> make_backend(const Plan&, const SymbolTable&, Nanos) {
-  throw Error(unavailable_reason());
+std::unique_ptr<Backend> make_backend(const Plan&, const SymbolTable&, Nanos, unsigned card) {
+  throw Error(unavailable_reason(card));
 }
 
 }  // namespace tapewarp::cuda

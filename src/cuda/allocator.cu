@@ -1,8 +1,10 @@
 #include "cuda/allocator.cuh"
+#include "cuda/card.hpp"
 
 namespace tapewarp::cuda {
 
 void* Allocator::grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) {
+  turn_to_card();
   void* larger = nullptr;
   if (place == Place::host) {
     TAPEWARP_CUDA_CHECK(cudaMallocHost(&larger, bytes));

@@ -10,25 +10,40 @@ namespace {
 
 __device__ ChoreList::Run found_chore;
 
-__global__ void probe_kernel() {}
-
 __global__ void __launch_bounds__(chore_threads) chores_kernel(const __grid_constant__ ChoreList list) {
   for (std::uint32_t i = 0; i < list.count; ++i) {
-    list.chores[i].run(list.works + list.chores[i].offset);
-    __syncthreads();
+    const ChoreList::Chore& chore = list.chores[i];
+    if (i > 0 && chore.turn == 0) meet();
+    chore.run(list.works + chore.offset, chore.turn);
   }
 }
 
 }  // namespace
 
+Chores::Chores(cudaStream_t stream) : stream_(stream) {
+  int card = 0;
+  int processors = 0;
+  TAPEWARP_CUDA_CHECK(cudaGetDevice(&card));
+  TAPEWARP_CUDA_CHECK(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, card));
+  most_blocks_ = std::min<unsigned>(processors, max_chore_blocks);
+}
+
 void Chores::launch_all() {
   if (list_.count == 0) return;
-  const ChoreList list = list_;
+  ChoreList list = list_;
   list_.count = list_.used_bytes = 0;
-  launch(chores_kernel, {1, chore_threads, stream_}, list);
+  const unsigned blocks = need_many_blocks() ? std::min(most_blocks_, blocks_for(threads_, 32)) : 1;
+  threads_ = 0;
+  turn_to_card();
+  if (blocks == 1) return launch(chores_kernel, {1, chore_threads, stream_}, list);
+  // Blocks that wait for each other must all be running.
+  void* arguments[] = {&list};
+  TAPEWARP_CUDA_CHECK(
+      cudaLaunchCooperativeKernel(chores_kernel, blocks, chore_threads, arguments, 0, stream_));
 }
 
 ChoreList::Run Chores::find(void (*kernel)(ChoreList::Run*)) const {
+  turn_to_card();
   ChoreList::Run* place = nullptr;
   TAPEWARP_CUDA_CHECK(cudaGetSymbolAddress(reinterpret_cast<void**>(&place), found_chore));
   static std::mutex mutex;
@@ -40,17 +55,9 @@ ChoreList::Run Chores::find(void (*kernel)(ChoreList::Run*)) const {
   return run;
 }
 
-std::string unavailable_reason() {
-  int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) return "no NVIDIA driver is installed";
-  // This starts the card, and fails too if the program has no code for it.
-  cudaFuncAttributes attributes{};
-  const cudaError_t status = cudaFuncGetAttributes(&attributes, probe_kernel);
-  cudaGetLastError();
-  return status == cudaSuccess ? "" : cudaGetErrorString(status);
-}
-
-std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbols, Nanos grace) {
+std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbols, Nanos grace,
+                                      unsigned card) {
+  choose_card(card);
   return std::make_unique<Engine<Device>>(plan, symbols, grace);
 }
 

@@ -4,10 +4,11 @@
 
 namespace tapewarp::cuda {
 
-/// Why no GPU can be used, or empty if one can.
-std::string unavailable_reason();
+/// Why that GPU cannot be used, or empty if it can.
+std::string unavailable_reason(unsigned card);
 
 /// `plan` and `symbols` outlive the back end.
-std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbols, Nanos grace);
+std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbols, Nanos grace,
+                                      unsigned card);
 
 }  // namespace tapewarp::cuda

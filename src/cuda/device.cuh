@@ -1,10 +1,16 @@
 #pragma once
 
-#include "cuda/chores.cuh"
+#include <array>
+#include <atomic>
+
+#include "core/steady_clock.hpp"
+#include "cuda/card.hpp"
+#include "cuda/chore_kinds.cuh"
 #include "cuda/inbox.cuh"
 #include "cuda/program.cuh"
 #include "cuda/risk.hpp"
 #include "cuda/sort_and_scan.cuh"
+#include "cuda/thin_grouping.cuh"
 #include "engine/state_budget.hpp"
 
 namespace tapewarp::cuda {
@@ -19,15 +25,20 @@ __global__ void for_each_kernel(std::uint32_t count, Body body) {
 class Device final : public Allocator {
  public:
   using Program = cuda::Program;
-  using Inbox = cuda::Inbox;
+  using Inbox = cuda::Inbox<Device>;
+  /// Results of this size go back while the next batch is computed.
+  static constexpr std::size_t least_staged_bytes = std::size_t{1} << 20;
 
   Device() {
+    int number = 0;
+    TAPEWARP_CUDA_CHECK(cudaGetDevice(&number));
     cudaDeviceProp properties{};
-    TAPEWARP_CUDA_CHECK(cudaGetDeviceProperties(&properties, 0));
+    TAPEWARP_CUDA_CHECK(cudaGetDeviceProperties(&properties, number));
     name_ = properties.name;
     std::size_t total_bytes = 0;
     TAPEWARP_CUDA_CHECK(cudaMemGetInfo(&free_bytes_, &total_bytes));
-    number_.reserve(*this, 1);
+    mailbox_.reserve(*this, 1)->mark = 0;
+    block_totals_.reserve(*this, max_chore_blocks);
   }
 
   std::string name() const { return "cuda (" + name_ + ")"; }
@@ -37,23 +48,29 @@ class Device final : public Allocator {
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.columns; }
 
   cudaStream_t stream() override {
+    turn_to_card();
+    is_settled_ = false;
     chores_.launch_all();
     return stream_;
   }
 
   void upload(void* to, const void* from, std::size_t bytes) override {
     UploadChore chore{static_cast<std::byte*>(to), bytes};
-    if (bytes > sizeof chore.bytes) return Allocator::upload(to, from, bytes);
-    std::memcpy(chore.bytes, from, bytes);
-    chores_.add(chore);
+    if (bytes > sizeof chore.words) return Allocator::upload(to, from, bytes);
+    std::memcpy(chore.words, from, bytes);
+    add(chore, 1, uploads);
+  }
+
+  void fetch(std::uint32_t words, const Fetch& columns) {
+    if (words > 0) add(LoopChore<Fetch>{words, columns}, words, uploads);
   }
 
   template <class Body>
   void for_each(std::uint32_t count, const Body& body, unsigned threads = 256) {
-    if (count > 2 * chore_threads) {
+    if (count > max_chore_items) {
       launch(for_each_kernel<Body>, {blocks_for(count, threads), threads, stream()}, count, body);
     } else if (count > 0) {
-      chores_.add(LoopChore<Body>{count, body});
+      add(LoopChore<Body>{count, body}, count, company_);
     }
   }
 
@@ -62,33 +79,120 @@ class Device final : public Allocator {
     for_each(count, body, 32);
   }
 
+  template <class Body>
+  void for_each_cell(std::uint32_t rows, std::uint32_t columns, const Body& body) {
+    const std::uint32_t together = (1U << 31) / std::max(rows, 1U);
+    for (std::uint32_t first = 0; first < columns; first += together) {
+      for_each(
+          rows * std::min(together, columns - first),
+          TAPEWARP_BODY(std::uint32_t i) { body(i % rows, first + i / rows); });
+    }
+  }
+
+  template <class Loops>
+  void side_by_side(const Loops& loops) {
+    company_ = last_company_ = std::max(last_company_ + 1, uploads + 1);
+    loops();
+    company_ = Chores::alone;
+  }
+
+  template <class RowsOf, class Take>
+  void allot(Allotment* room, std::uint32_t count, const RowsOf& rows_of, const Take& take) {
+    // The rows and the segments are summed as the halves of one word.
+    const auto size = TAPEWARP_BODY(std::uint32_t i)->std::uint64_t {
+      const std::uint32_t rows = rows_of(i);
+      return rows > 0 ? rows | std::uint64_t{1} << 32 : 0;
+    };
+    const auto use = TAPEWARP_BODY(std::uint32_t i, std::uint64_t before, std::uint64_t own) {
+      const Allotment place{static_cast<std::uint32_t>(before), static_cast<std::uint32_t>(before >> 32)};
+      if (i == count) room[count] = place;
+      take(i, place, static_cast<std::uint32_t>(own));
+    };
+    scan(reinterpret_cast<std::uint64_t*>(room), count, size, use);
+  }
+
   void exclusive_sum(std::uint32_t* numbers, std::uint32_t count) {
-    if (count <= 24 * chore_threads) return chores_.add(ScanChore{numbers, count});
-    cub_exclusive_sum(*this, library_scratch_, numbers, count);
+    if (count > max_chore_items) return cub_exclusive_sum(*this, library_scratch_, numbers, count);
+    scan(
+        numbers, count, TAPEWARP_BODY(std::uint32_t i)->std::uint32_t { return numbers[i]; },
+        TAPEWARP_BODY(std::uint32_t i, std::uint32_t before, std::uint32_t) {
+          if (i < count) numbers[i] = before;
+        });
   }
 
   void sort(std::uint32_t* keys, std::uint32_t* values, std::uint32_t* sorted_keys,
             std::uint32_t* sorted_values, std::uint32_t count, int bits) {
-    if (count <= chore_threads)
-      return chores_.add(SortChore{keys, values, sorted_keys, sorted_values, count});
+    if (count <= chore_threads) return add(SortChore{keys, values, sorted_keys, sorted_values, count}, count);
     cub_sort(*this, library_scratch_, keys, values, sorted_keys, sorted_values, count, bits);
   }
 
-  std::uint32_t read(const std::uint32_t* number) {
-    chores_.add(ReadChore{number_.data(), number});
-    wait();
-    return *number_.data();
+  std::optional<GroupedEvents> group_quickly(const Batch& batch, TickSpan ticks, Events events) {
+    if (ticks.count <= chore_threads || !ThinGrouping::pays(ticks.count, batch.symbols)) return {};
+    return thin_groupings_[static_cast<int>(events)].group(*this, batch, ticks, events);
   }
 
-  void wait() { TAPEWARP_CUDA_CHECK(cudaStreamSynchronize(stream())); }
+  template <class T>
+  T read(const T* value, const Foresee<T>& foresee = {}) {
+    if (foresee) {
+      // Chores that take the whole card leave the host time to count.
+      if (chores_.need_many_blocks()) chores_.launch_all();
+      if (const std::optional<T> foreseen = foresee()) return *foreseen;
+    }
+    static_assert(sizeof(T) <= sizeof(Mailbox::words) && sizeof(T) % sizeof(std::uint32_t) == 0);
+    wait_for(post(reinterpret_cast<const std::uint32_t*>(value), sizeof(T) / sizeof(std::uint32_t)));
+    is_settled_ = true;
+    const std::uint32_t words[] = {mailbox_.data()->words[0], mailbox_.data()->words[1]};
+    T result;
+    std::memcpy(&result, words, sizeof result);
+    return result;
+  }
+
+  std::uint64_t mark() { return is_settled_ ? marks_ : post(nullptr, 0); }
+
+  void wait_for(std::uint64_t mark) {
+    const Mailbox& mailbox = *mailbox_.data();
+    if (mailbox.mark < mark) stream();
+    for (const Nanos patience = steady_now() + 5 * millisecond; mailbox.mark < mark;) {
+      // Only the driver can tell of a failure.
+      if (steady_now() > patience) stream_.wait();
+    }
+    std::atomic_thread_fence(std::memory_order_acquire);
+  }
+
+  void wait() { wait_for(mark()); }
 
  private:
+  static constexpr std::uint32_t max_chore_items = 1 << 17;
+  static constexpr Chores::Company uploads = 1;
+
+  std::uint64_t post(const std::uint32_t* words, std::uint32_t count) {
+    add(MarkChore{mailbox_.data(), ++marks_, words, count}, 1);
+    return marks_;
+  }
+
+  template <class Work>
+  void add(const Work& work, std::uint32_t threads, Chores::Company company = Chores::alone) {
+    is_settled_ = false;
+    chores_.add(work, threads, company);
+  }
+
+  template <class Number, class Size, class Use>
+  void scan(Number* sizes, std::uint32_t count, const Size& size, const Use& use) {
+    add(ScanChore<Number, Size, Use>{count, sizes, block_totals_.data(), size, use}, count);
+  }
+
   std::string name_;
   std::size_t free_bytes_ = 0;
   Stream stream_;
   Chores chores_{stream_};
-  Array<std::uint32_t, Place::host> number_;
+  Chores::Company company_ = Chores::alone;
+  Chores::Company last_company_ = uploads;
+  std::uint64_t marks_ = 0;
+  bool is_settled_ = false;  // whether nothing has followed the last `read`
+  Array<Mailbox, Place::host> mailbox_;
+  Array<std::uint64_t> block_totals_;
   Array<std::byte> library_scratch_;
+  std::array<ThinGrouping, 2> thin_groupings_;  // by Events
 };
 
 }  // namespace tapewarp::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <vector>
 
 #include "cuda/stream.cuh"
 #include "engine/frame_view.hpp"
@@ -13,20 +13,13 @@ class FewRows {
  public:
   static constexpr std::uint32_t max_rows = 16'384;
 
-  /// What the kernels read of a stage. Its pointers are on the card.
-  struct Parts {
-    const Instruction* instructions;
-    const std::uint32_t* level_ends;
-    const Task* tasks;
-    const History* rings;
-    std::uint32_t levels, task_count, ring_count;
-  };
-
   FewRows(Memory& memory, const Schedule& schedule, const double* constants);
 
   /// Whether one thread may take all of a symbol's rows.
-  static bool are_spread_thin(const Rows& rows) {
-    return rows.count <= max_rows && rows.count <= 4 * rows.segments + 256;
+  bool are_spread_thin(const Rows& rows) const {
+    // Each window takes scratch memory for each row.
+    const bool fits = rows.count <= max_rows || rows.count * most_windows_ <= std::size_t{1} << 22;
+    return fits && rows.count <= 8 * max_rows && rows.count <= 4 * rows.segments + 256;
   }
 
   void run_maps(cudaStream_t stream, const FrameView& view, std::size_t stage);
@@ -35,10 +28,8 @@ class FewRows {
 
  private:
   struct StageOnCard {
-    Array<Instruction> instructions;
-    Array<std::uint32_t> level_ends;
-    Array<Task> tasks;
-    Array<History> rings;
+    std::size_t begin = 0;  // in `program_`
+    std::size_t end = 0;
     std::uint32_t locals = 0;
     std::size_t windows = 0;
   };
@@ -47,8 +38,9 @@ class FewRows {
 
   Memory& memory_;
   const double* constants_;
-  std::deque<StageOnCard> stages_;
-  Array<Parts> parts_;
+  std::size_t most_windows_ = 0;  // in a stage
+  std::vector<StageOnCard> stages_;
+  Array<std::byte> program_;  // in one piece, to be fetched at once
   Array<double> locals_;
   Array<double> suffixes_;
 };

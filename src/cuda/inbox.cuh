@@ -1,29 +1,114 @@
 #pragma once
 
 #include "cuda/allocator.cuh"
+#include "cuda/card.hpp"
 #include "cuda/stream.cuh"
 #include "engine/batch.hpp"
 
 namespace tapewarp::cuda {
 
+/// Copies word i of some columns.
+struct Fetch {
+  struct Column {
+    uint4* to;
+    const uint4* from;
+    std::uint32_t words;
+  } columns[7];
+
+  __device__ void operator()(std::uint32_t i) const {
+    uint4* to = nullptr;
+    const uint4* from = nullptr;
+#pragma unroll
+    for (const Column& column : columns) {
+      if (i < column.words) to = column.to + i, from = column.from + i;
+      i -= column.words;
+    }
+    *to = *from;
+  }
+};
+
 /// A pinned slot and its twin on the card. The ingest thread fills and sends it, on a stream of its own.
+template <class Device>
 class Inbox final : private Allocator {
  public:
-  explicit Inbox(Allocator& receiver) : receiver_(receiver) {}
+  explicit Inbox(Device& receiver) : receiver_(receiver) {}
 
-  TickSpan prepare(std::size_t capacity);
-  void send(const Batch& batch);
-  TickSpan receive(const Batch& batch);
+  TickSpan prepare(std::size_t capacity) {
+    // So that every column is whole words, for `receive`.
+    const std::size_t room = blocks_for(capacity, 128) * std::size_t{128};
+    const std::size_t bytes = room * TickSpan::bytes_per_tick;
+    on_card_ = TickSpan::over(card_.reserve_exactly(*this, bytes), room);
+    return TickSpan::over(pinned_.reserve_exactly(*this, bytes), room).first(capacity);
+  }
+
+  void send(const Batch& batch) {
+    is_sent_ = batch.ticks.count > most_fetched_ticks;
+    if (!is_sent_) return;
+    const cudaStream_t own = stream();
+    for_each_column(batch, [&](void* to, const void* from, std::size_t bytes) {
+      TAPEWARP_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, own));
+    });
+    copied_.record(own);
+  }
+
+  /// A kernel fetches a small batch, in less time than the copies take to start.
+  TickSpan receive(const Batch& batch) {
+    if (!is_sent_) send(batch);
+    if (std::exchange(is_sent_, false)) {
+      copied_.hold_back(receiver_.stream());
+    } else {
+      Fetch fetch{};
+      std::uint32_t words = 0;
+      Fetch::Column* next = fetch.columns;
+      for_each_column(batch, [&](void* to, const void* from, std::size_t bytes) {
+        *next++ = {static_cast<uint4*>(to), static_cast<const uint4*>(from),
+                   blocks_for(bytes, sizeof(uint4))};
+        words += next[-1].words;
+      });
+      receiver_.fetch(words, fetch);
+    }
+    return on_card_.first(batch.ticks.count);
+  }
+
+  /// `from` is complete.
+  void send_back(void* to, const void* from, std::size_t bytes) {
+    TAPEWARP_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream()));
+    is_coming_back_ = true;
+  }
+  void await_results() {
+    if (std::exchange(is_coming_back_, false)) TAPEWARP_CUDA_CHECK(cudaStreamSynchronize(stream()));
+  }
 
  private:
-  cudaStream_t stream() override { return stream_; }
+  static constexpr std::size_t most_fetched_ticks = 12'288;
 
-  Allocator& receiver_;
+  template <class Copy>
+  void for_each_column(const Batch& batch, const Copy& copy) const {
+    const TickSpan& ticks = batch.ticks;
+    const auto column = [&](auto* to, const auto* from) { copy(to, from, ticks.count * sizeof *to); };
+    column(on_card_.time, ticks.time);
+    column(on_card_.symbol, ticks.symbol);
+    column(on_card_.kind, ticks.kind);
+    column(on_card_.price, ticks.price);
+    column(on_card_.size, ticks.size);
+    if (batch.quotes == 0) return;
+    column(on_card_.ask, ticks.ask);
+    column(on_card_.ask_size, ticks.ask_size);
+  }
+
+  cudaStream_t stream() override {
+    turn_to_card();
+    return stream_;
+  }
+
+  Device& receiver_;
   Stream stream_;
   Array<std::byte, Place::host> pinned_;
   Array<std::byte> card_;
   TickSpan on_card_;
   Event copied_;
+  bool is_sent_ = false;
+  bool is_coming_back_ = false;
 };
 
 }  // namespace tapewarp::cuda

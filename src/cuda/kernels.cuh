@@ -47,8 +47,13 @@ void launch_recurrences(cudaStream_t stream, const FrameView& view, const Groupe
 void launch_serials(cudaStream_t stream, const FrameView& view, std::span<const Serial> serials,
                     const SerialStep* steps, std::uint32_t registers);
 
+struct CrossScratch {
+  Array<std::byte> entries;
+  Array<std::uint32_t, Place::state> merged_runs;
+};
+
 void launch_cross_sections(cudaStream_t stream, const FrameView& view, const StepRows& steps,
                            std::span<const Task> tasks, bool any_grouped, Memory& memory,
-                           Array<std::uint64_t>& scratch);
+                           CrossScratch& scratch);
 
 }  // namespace tapewarp::cuda

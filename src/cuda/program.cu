@@ -49,7 +49,7 @@ Program::Program(Allocator& device, const Schedule& schedule)
 
 void Program::run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view) {
   for (std::size_t i = first_stage; i < end_stage; ++i) {
-    if (!FewRows::are_spread_thin(view.rows)) {
+    if (!few_rows_.are_spread_thin(view.rows)) {
       run_stage(device, i, view);
     } else if (i + 1 == end_stage || !schedule_.stages[i].serials.empty()) {
       few_rows_.run_stages(device.stream(), view, std::exchange(first_stage, i + 1), i + 1);

@@ -15,6 +15,8 @@ class Program {
   /// `schedule` outlives the program.
   Program(Allocator& device, const Schedule& schedule);
 
+  /// Then values cross the bus while others are still being computed.
+  bool writes_values(const Rows& rows) const { return few_rows_.are_spread_thin(rows); }
   void run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
   void run_across(Allocator& device, std::size_t stage, const FrameView& view, const StepRows& steps);
 
@@ -40,7 +42,7 @@ class Program {
   std::vector<StageOnCard> stages_;
   Array<SerialStep> serial_steps_;
   Array<double> scratch_;
-  Array<std::uint64_t> cross_scratch_;
+  CrossScratch cross_scratch_;
   // Recurrences leave most of the card idle while the busiest symbol runs, so windows run beside them.
   Stream serial_stream_{-1};
   Event inputs_ready_;

@@ -53,4 +53,24 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
   TAPEWARP_CUDA_CHECK(cudaGetLastError());
 }
 
+/// Whether the card runs this program's code for Hopper or later.
+bool has_early_launches();
+
+/// A kernel that `launch_early` starts calls this before it touches what other kernels do.
+__device__ inline void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+/// The card prepares this kernel while the one before it ends, which spares a few microseconds.
+template <class... Parameters, class... Arguments>
+void launch_early(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{grid.blocks, grid.threads, grid.shared_bytes,
+                                  grid.stream, &early,       has_early_launches() ? 1U : 0U};
+  TAPEWARP_CUDA_CHECK(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
 }  // namespace tapewarp::cuda

@@ -62,6 +62,7 @@ void Daemon::follow_feeds() {
   };
   LiveSource source(feeds_, clock_, recording_ ? &recording_->recorder : nullptr, symbols_, context_,
                     {wants_pause, [this](const FeedEvent& event) { report(event); }, on_ticks});
+  if (options_.pipeline.spin) source.spin();
   if (computation_.warming_up()) source.await_first_tick();
   Observer timer([this](const Results&) { latency_.left(); });
 

@@ -49,8 +49,9 @@ Daemon::Daemon(DaemonOptions options, RunConfig config, ReadContext& context,
                recording_ && recording_->past.checkpoint
                    ? std::string_view(recording_->past.checkpoint->outputs)
                    : "") {
-  const std::string no_cuda =
-      options_.pipeline.backend == BackendChoice::automatic ? cuda_unavailable_reason() : "";
+  const std::string no_cuda = options_.pipeline.backend == BackendChoice::automatic
+                                  ? cuda_unavailable_reason(options_.pipeline.device)
+                                  : "";
   log_info(fmt::format("back end {}{}{}", backend_name_, no_cuda.empty() ? "" : "; no CUDA: ", no_cuda));
   if (const LivePublisher* publisher = outputs_.publisher()) {
     log_info("publishing on " + publisher->endpoint());

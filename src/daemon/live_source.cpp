@@ -65,7 +65,7 @@ LiveSource::Fetched LiveSource::fetch() {
   const std::size_t first = was_holding ? 1 : 0;
   const Nanos patience =
       awaiting_ ? longest_wait : std::clamp(clock_.quiet_until_due(), millisecond, longest_wait);
-  const std::size_t count = feeds_.read(buffer_.span().from(first), patience);
+  const std::size_t count = read_feeds(buffer_.span().from(first), patience);
 
   const TickSpan ticks =
       count > 0 ? clock_.sift(buffer_.span().first(first + count), first, rejected_) : after_silence();
@@ -75,6 +75,14 @@ LiveSource::Fetched LiveSource::fetch() {
   const bool guard_moved = (count > 0 || drained_) && (was_holding || clock_.held());
   if (recorder_ == nullptr || (cursor.empty() && !guard_moved)) return {ticks};
   return {ticks, encode_delivery({ticks.count, clock_.held(), cursor}, symbols_)};
+}
+
+std::size_t LiveSource::read_feeds(TickSpan out, Nanos patience) {
+  if (!spins_) return feeds_.read(out, patience);
+  for (const Nanos deadline = steady_now() + patience;;) {
+    const std::size_t count = feeds_.read(out, 0);
+    if (count > 0 || feeds_.ended() || steady_now() >= deadline) return count;
+  }
 }
 
 TickSpan LiveSource::after_silence() {

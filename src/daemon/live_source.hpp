@@ -35,6 +35,9 @@ class LiveSource final : public TickSource {
   bool first_tick_waits() const { return first_tick_waits_; }
   void let_first_tick_in() { first_tick_waits_ = false; }
 
+  /// Keeps asking the feeds in place of sleeping.
+  void spin() { spins_ = true; }
+
   bool ended() const { return drained_ && !untaped_ && ready_.count == 0; }
 
   std::size_t read(TickSpan out) override;
@@ -48,6 +51,7 @@ class LiveSource final : public TickSource {
 
   void advance();
   Fetched fetch();
+  std::size_t read_feeds(TickSpan out, Nanos patience);
   TickSpan after_silence();
   void give(std::string_view delivery, TickSpan ticks);
   void give_clock_row(Nanos time);
@@ -65,6 +69,7 @@ class LiveSource final : public TickSource {
   std::optional<Fetched> untaped_;
   TickSpan ready_;
   std::vector<Tick> rejected_;
+  bool spins_ = false;
   bool awaiting_ = false;
   bool first_tick_waits_ = false;
   bool stopping_ = false;

@@ -19,8 +19,10 @@ class Slot {
 
   /// Room for `capacity` ticks, pinned if the back end is a card. What it held before is lost.
   virtual TickSpan prepare(std::size_t capacity) = 0;
-  /// Starts to copy `batch` to the card, while earlier slots are still being computed.
+  /// For a batch that has to wait its turn: starts to copy it to the card meanwhile.
   virtual void send() = 0;
+  /// After `Backend::run`, returns once `results` may be read.
+  virtual void await_results() = 0;
 
   Batch batch;
   Results results;
@@ -34,7 +36,7 @@ class Backend {
   /// The largest batch that pays, within the memory that this plan's columns may take.
   virtual std::size_t best_batch_ticks() const = 0;
   virtual std::unique_ptr<Slot> make_slot() = 0;
-  /// Steps every frame over a slot that has been sent, and leaves its results on the host.
+  /// Steps every frame over a slot, and starts its results for the host.
   virtual void run(Slot& slot, const std::shared_ptr<const Demand>& demand) = 0;
 
   /// The state of the first `symbols`, by FrameId.

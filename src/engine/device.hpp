@@ -2,6 +2,8 @@
 
 #include <bit>
 #include <cstdint>
+#include <functional>
+#include <optional>
 
 #include "ops/number.hpp"
 
@@ -9,13 +11,22 @@
 //
 //   for_each(count, body)          calls body(i) for each i below count, in any order and at once
 //   for_each_heavy(count, body)    the same, where a call is long
+//   for_each_cell(rows, columns, body)  calls body(row, column)
+//   side_by_side(loops)            calls loops(), none of whose loops touches what another writes
 //   exclusive_sum(numbers, count)  in place
+//   allot(room, count, rows_of, take)   item i asks for rows_of(i) rows, a long call, and is told its place
+//   by
+//                                  take(i, allotment, rows). take(count, totals, 0) follows, and room[count]
+//                                  keeps them.
 //   sort(keys, values, sorted_keys, sorted_values, count, bits)
 //                                  stable, by keys below 2^bits; it may spoil its inputs
-//   read(pointer)                  waits, and returns one std::uint32_t
+//   group_quickly(batch, ticks, events)  where it has a better way than to sort
+//   read(pointer, foresee = {})    returns a value of 4 or 8 bytes, for which it may have to wait
 //   wait()                         until the host may read what was written to Place::host
+//   mark(), wait_for(mark)         the same, for the work before the mark only
 //   Program                        made from a Schedule; run(device, first_stage, end_stage, view), and
-//                                  run_across(device, stage, view, step_rows) for a stage's cross-sections
+//                                  run_across(device, stage, view, step_rows) for a stage's cross-sections.
+//                                  Where it writes_values(rows), it copies them to the view's outlet.
 //
 // A body captures by value, and only pointers and plain views.
 #ifdef __CUDACC__
@@ -25,6 +36,18 @@
 #endif
 
 namespace tapewarp {
+
+/// How many rows the items before one have, and how many of those items have any.
+struct alignas(8) Allotment {
+  std::uint32_t row;
+  std::uint32_t segment;
+
+  bool operator==(const Allotment&) const = default;
+};
+
+/// Tells what the device is about to compute, where the host can know it.
+template <class T>
+using Foresee = std::function<std::optional<T>()>;
 
 /// The bits that tell `count` keys apart.
 inline int key_bits(std::uint32_t count) {

@@ -9,8 +9,8 @@
 namespace tapewarp {
 
 /// A back end: every frame of a plan, on one Device. Beside what device.hpp lists, that has `name()`,
-/// `state_budget()`, `column_budget()`, `whole_columns(schedule)`, an `Inbox` that carries ticks to it, and
-/// a `make_frame_risk` in its namespace.
+/// `state_budget()`, `column_budget()`, `whole_columns(schedule)`, `least_staged_bytes`, an `Inbox` that
+/// carries ticks to it, and a `make_frame_risk` in its namespace.
 template <class Device>
 class Engine final : public Backend {
  public:
@@ -45,16 +45,23 @@ class Engine final : public Backend {
     make_room_for(batch.symbols);
     named_.look_among(batch.symbols);
     const BatchContext context{batch, slot.inbox.receive(batch), grouping_, order_, named_};
+    for (auto& frame : frames_) frame.take_periods(batch);
     grouping_.group(device_, batch, context.ticks);
-    for (const FrameId id : plan_.order) frames_[id].step(context, frames_);
+    for (const FrameId id : plan_.order) frames_[id].step(context, frames_, *demand, slot.result_memory[id]);
     for (FrameId id = 0; id < frames_.size(); ++id) {
       slot.results[id] = frames_[id].collect(context, demand, slot.result_memory[id]);
     }
-    device_.wait();
+    const std::uint64_t collected = device_.mark();
     // The results need not wait for this, and it reads nothing of the slot.
+    device_.side_by_side([&] {
+      for (auto& frame : frames_) frame.commit();
+    });
+    device_.wait_for(collected);
     for (FrameId id = 0; id < frames_.size(); ++id) {
       slot.results[id].capped = frames_[id].capped();
-      frames_[id].commit();
+      ResultMemory& memory = slot.result_memory[id];
+      if (const std::size_t bytes = std::exchange(memory.staged_bytes, 0))
+        slot.inbox.send_back(memory.on_host.data(), memory.staged.data(), bytes);
     }
   }
 
@@ -103,6 +110,7 @@ class Engine final : public Backend {
     }
     TickSpan prepare(std::size_t capacity) override { return inbox.prepare(capacity); }
     void send() override { inbox.send(batch); }
+    void await_results() override { inbox.await_results(); }
 
     typename Device::Inbox inbox;
     std::vector<ResultMemory> result_memory;

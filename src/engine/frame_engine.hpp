@@ -45,10 +45,16 @@ class FrameEngine {
     view_.cache = cache_.reserve_exactly(device_, symbols * view_.cache_bytes);
   }
 
+  void take_periods(const Batch& batch) { row_maker_.take_periods(batch.periods[id_]); }
+
   /// `frames` are by FrameId, and those that this one reads have stepped.
-  void step(const BatchContext& context, const std::deque<FrameEngine>& frames) {
+  void step(const BatchContext& context, const std::deque<FrameEngine>& frames, const Demand& demand,
+            ResultMemory& memory) {
     view_.rows = row_maker_.make(context, view_);
     if (view_.rows.count == 0) return;
+    view_.outlet = program_.writes_values(view_.rows)
+                       ? collector_.outlet(device_, view_.rows, interest_of(demand), memory)
+                       : nullptr;
     // The odd multiple keeps the same row of many columns out of one cache set.
     view_.column_stride = (view_.rows.count + 31) / 32 * 32 | 32;
     view_.columns = columns_.reserve(device_, view_.column_stride * Device::whole_columns(schedule_));
@@ -59,7 +65,7 @@ class FrameEngine {
 
   FrameRows collect(const BatchContext& context, const std::shared_ptr<const Demand>& demand,
                     ResultMemory& memory) {
-    const Interest interest = frame_.name.empty() ? Interest::none : demand->interest(id_);
+    const Interest interest = interest_of(*demand);
     const std::uint8_t* wanted =
         interest == Interest::some ? wanted_.mask(device_, demand, context.batch.symbols) : nullptr;
     FrameRows rows = collector_.collect(
@@ -113,11 +119,24 @@ class FrameEngine {
   }
 
  private:
+  Interest interest_of(const Demand& demand) const {
+    return frame_.name.empty() ? Interest::none : demand.interest(id_);
+  }
+
   const Export& export_of(NodeId node) const {
     return *std::ranges::lower_bound(schedule_.exports, node, {}, &Export::node);
   }
 
   void load_sources(const BatchContext& context, const std::deque<FrameEngine>& frames) {
+    device_.side_by_side([&] {
+      if (view_.outlet != nullptr)
+        collector_.write_heads(device_, view_, nullptr, view_.rows.count,
+                               view_.outlet - Collector::head_words * view_.rows.count);
+      for (const NodeId id : schedule_.sources) {
+        if (frame_.nodes[id].op == Op::input)
+          row_maker_.load(context, view_.rows, frame_.nodes[id], view_.column(schedule_.column_of[id]));
+      }
+    });
     for (const NodeId id : schedule_.sources) {
       const Node& node = frame_.nodes[id];
       double* column = view_.column(schedule_.column_of[id]);
@@ -132,7 +151,7 @@ class FrameEngine {
       } else if (node.op == Op::forming) {
         const FrameEngine& source = frames[node.frame];
         row_maker_.load_forming(context, view_.rows, node, source.row_maker_, source.view_, column);
-      } else {
+      } else if (node.op != Op::input) {
         row_maker_.load(context, view_.rows, node, column);
       }
     }

@@ -78,6 +78,9 @@ struct FrameView {
   std::byte* cache = nullptr;
   std::size_t cache_bytes = 0;
   Capped* capped = nullptr;
+  /// If it is not null, the program writes the frame's values there as it makes them, in columns of
+  /// `rows.count`.
+  double* outlet = nullptr;
 
   TAPEWARP_SHARED double* column(ColumnId id) const { return columns + id * column_stride; }
   template <class T>

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "engine/batch.hpp"
+#include <array>
+
+#include "engine/census.hpp"
 #include "engine/device.hpp"
 #include "engine/frame_view.hpp"
 #include "engine/memory.hpp"
@@ -10,9 +12,9 @@ namespace tapewarp {
 /// Finds the segments of rows that lie together by symbol.
 class Segmenter {
  public:
-  /// A caller who knows how many `segments` there are spares a wait for the device.
+  /// `foresee` may know how many there are.
   template <class Device>
-  void cut(Device& device, Rows& rows, std::uint32_t symbols, std::uint32_t segments = 0) {
+  void cut(Device& device, Rows& rows, std::uint32_t symbols, const Foresee<std::uint32_t>& foresee = {}) {
     rows.segments = 0;
     if (rows.count == 0) return;
     const std::uint32_t count = rows.count;
@@ -34,7 +36,7 @@ class Segmenter {
     rows.segment = segment;
     rows.first = first;
     rows.segment_of = segment_of;
-    rows.segments = segments > 0 ? segments : device.read(segment + count);
+    rows.segments = device.read(segment + count, foresee);
   }
 
  private:
@@ -71,18 +73,42 @@ class Sorter {
   Array<std::uint32_t> sorted_values_;
 };
 
+/// The trades or the quotes of a batch.
+struct GroupedEvents {
+  Rows rows;
+  /// If it is not null, it is where the device has the count of segments, and `rows` ends in empty ones.
+  const std::uint32_t* segments = nullptr;
+};
+
 /// Sorts a batch into its trades and its quotes, each by symbol and then by arrival.
 class Grouping {
  public:
-  const Rows& rows(Events events) const { return events == Events::trades ? trades_ : quotes_; }
+  /// These may end in empty segments, which spares a wait for the device.
+  const Rows& padded_rows(Events events) const { return grouped_[static_cast<int>(events)].rows; }
+
+  template <class Device>
+  const Rows& rows(Device& device, const Batch& batch, Events events) {
+    GroupedEvents& grouped = grouped_[static_cast<int>(events)];
+    if (const std::uint32_t* segments = std::exchange(grouped.segments, nullptr))
+      grouped.rows.segments = device.read(segments, foresee_segments(batch, events));
+    return grouped.rows;
+  }
 
   /// `ticks` is the batch where the device reads it.
   template <class Device>
   void group(Device& device, const Batch& batch, TickSpan ticks) {
-    const auto count = static_cast<std::uint32_t>(ticks.count);
-    trades_ = quotes_ = {};
-    if (count == 0) return;
+    grouped_ = {};
+    if (ticks.count == 0) return;
+    if (const auto trades = device.group_quickly(batch, ticks, Events::trades)) {
+      grouped_ = {*trades, *device.group_quickly(batch, ticks, Events::quotes)};
+    } else {
+      sort(device, batch, ticks, grouped_[0].rows, grouped_[1].rows);
+    }
+  }
 
+  template <class Device>
+  void sort(Device& device, const Batch& batch, TickSpan ticks, Rows& trade_rows, Rows& quote_rows) {
+    const auto count = static_cast<std::uint32_t>(ticks.count);
     const int bits = key_bits(batch.symbols);
     const std::uint32_t quote_bit = 1U << bits;
     const auto input = sorter_.input(device, count);
@@ -96,42 +122,29 @@ class Grouping {
     const std::uint32_t trades = count - batch.quotes;
     device.for_each(
         batch.quotes, TAPEWARP_BODY(std::uint32_t i) { sorted.keys[trades + i] ^= quote_bit; });
-    trades_ = Rows{.count = trades,
-                   .symbol = sorted.keys,
-                   .step = sorted.values,
-                   .steps = count,
-                   .step_time = ticks.time};
-    quotes_ = trades_;
-    quotes_.count = batch.quotes;
-    quotes_.symbol += trades;
-    quotes_.step += trades;
-    const auto [traded, quoted] = count_symbols(batch);
-    trade_segments_.cut(device, trades_, batch.symbols, traded);
-    quote_segments_.cut(device, quotes_, batch.symbols, quoted);
+    trade_rows = Rows{.count = trades,
+                      .symbol = sorted.keys,
+                      .step = sorted.values,
+                      .steps = count,
+                      .step_time = ticks.time};
+    quote_rows = trade_rows;
+    quote_rows.count = batch.quotes;
+    quote_rows.symbol += trades;
+    quote_rows.step += trades;
+    trade_segments_.cut(device, trade_rows, batch.symbols, foresee_segments(batch, Events::trades));
+    quote_segments_.cut(device, quote_rows, batch.symbols, foresee_segments(batch, Events::quotes));
   }
 
  private:
-  /// Those with trades and those with quotes, or zeros for a batch so large that the device is quicker.
-  std::array<std::uint32_t, 2> count_symbols(const Batch& batch) {
-    constexpr std::size_t most_ticks = 4096;
-    std::array<std::uint32_t, 2> counts{};
-    const TickSpan& ticks = batch.ticks;
-    if (ticks.count > most_ticks) return counts;
-    seen_.resize(batch.symbols);
-    for (std::size_t i = 0; i < ticks.count; ++i) {
-      const int kind = ticks.kind[i] == TickKind::quote ? 1 : 0;
-      counts[kind] += std::exchange(seen_[ticks.symbol[i]][kind], true) ? 0 : 1;
-    }
-    for (std::size_t i = 0; i < ticks.count; ++i) seen_[ticks.symbol[i]] = {};
-    return counts;
+  Foresee<std::uint32_t> foresee_segments(const Batch& batch, Events events) {
+    return [this, &batch, events] { return census_.count_symbols(batch, events); };
   }
 
-  std::vector<std::array<bool, 2>> seen_;  // by symbol; all false between batches
+  Census census_;
   Sorter<std::uint32_t> sorter_;
   Segmenter trade_segments_;
   Segmenter quote_segments_;
-  Rows trades_;
-  Rows quotes_;
+  std::array<GroupedEvents, 2> grouped_;  // by Events
 };
 
 }  // namespace tapewarp

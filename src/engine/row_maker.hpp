@@ -16,7 +16,7 @@ namespace tapewarp {
 struct BatchContext {
   const Batch& batch;
   TickSpan ticks;  ///< where the device reads them
-  const Grouping& grouping;
+  Grouping& grouping;
   SymbolOrder& order;
   const NamedSymbols& named;
 };
@@ -47,14 +47,26 @@ class RowMaker {
     }
   }
 
+  /// Before the batch is grouped, so that these copies share the wait for its ticks.
+  void take_periods(const Periods& periods) {
+    const auto take = [&](auto& bars) {
+      if constexpr (requires { bars.take_periods(device_, periods); }) bars.take_periods(device_, periods);
+    };
+    std::visit(take, bars_);
+  }
+
   /// `view` lends the state.
   Rows make(const BatchContext& context, const FrameView& view) {
-    const bool of_quotes = frame_.events == Events::quotes;
-    ticks_ = context.grouping.rows(of_quotes ? Events::quotes : Events::trades);
-    if (!of_quotes && context.batch.parts > 0) {
-      ticks_ = kinds_.apply(device_, context.ticks, ticks_, context.batch.symbols);
+    const Events events = frame_.events == Events::quotes ? Events::quotes : Events::trades;
+    const bool takes_padding = frame_.cadence == Cadence::time && !filter_ && !is_peeked_;
+    if (events == Events::trades && context.batch.parts > 0) {
+      ticks_ =
+          kinds_.apply(device_, context.ticks, context.grouping.padded_rows(events), context.batch.symbols);
     } else if (frame_.events == Events::columns) {
       ticks_ = {};
+    } else {
+      ticks_ = takes_padding ? context.grouping.padded_rows(events)
+                             : context.grouping.rows(device_, context.batch, events);
     }
     if (filter_) ticks_ = filter_->apply(device_, ticks_, context.batch.symbols);
     for (auto& [source, forming] : forming_) forming.is_current = false;
@@ -116,8 +128,12 @@ class RowMaker {
       return {};
     }
     const SymbolId market = frame_.has_market_row ? context.named.market() : no_symbol;
+    const auto foresee = [&]() -> std::optional<Allotment> {
+      if (frame_.fills || filter_) return {};
+      return census_.count_bars(context.batch, periods, frame_.events, market);
+    };
     return bars.build(device_, view, ticks_, periods,
-                      {context.order.sorted(device_, symbols), symbols, market});
+                      {context.order.sorted(device_, symbols), symbols, market}, foresee);
   }
 
   void find_times(const Periods& periods) {
@@ -155,6 +171,7 @@ class RowMaker {
   std::optional<SymbolFilter> filter_;
   std::optional<AttributeTable> attributes_;
   Rows ticks_;
+  Census census_;
 
   std::optional<Calendar> calendar_;  // only where a formula asks for the session's time
   std::vector<SessionTime> host_times_;

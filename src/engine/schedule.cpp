@@ -170,6 +170,7 @@ Schedule make_schedule(const Plan& plan, const Frame& frame, const FrameKeys& ke
     schedule.column_of.push_back(place.kind == Operand::Kind::column ? place.index : no_column);
     if (is_loaded(frame.nodes[id].op)) schedule.sources.push_back(id);
   }
+  for (const Output& value : frame.values) schedule.values.push_back(schedule.column_of[value.node]);
   StateLayout layout(schedule, keys);
   lay_out_bars(plan, frame, grace, schedule, layout);
   for (const NodeId id : exported) {

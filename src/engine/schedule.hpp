@@ -110,6 +110,7 @@ struct Schedule {
   std::vector<SerialStep> serial_steps;
   std::vector<double> constants;
   std::vector<Export> exports;
+  std::vector<ColumnId> values;
 
   /// By node; `no_column` for those that live only inside a pass of maps.
   std::vector<ColumnId> column_of;

@@ -107,6 +107,19 @@ std::vector<int> stage_tasks(const std::vector<Node>& nodes, const Units& units)
   return stage_of;
 }
 
+/// For each node, the first stage whose maps can read it.
+std::vector<int> earliest_stages(const std::vector<Node>& nodes, const std::vector<int>& task_stages) {
+  std::vector<int> earliest(nodes.size());
+  for (NodeId id = 0; id < nodes.size(); ++id)
+    earliest[id] = task_stages[id] == unneeded ? 0 : task_stages[id] + 1;
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (task_stages[id] != unneeded) continue;
+    for_each_argument(nodes[id],
+                      [&](NodeId argument) { earliest[id] = std::max(earliest[id], earliest[argument]); });
+  }
+  return earliest;
+}
+
 }  // namespace
 
 std::vector<StageNodes> order_into_stages(const Frame& frame, const std::vector<NodeId>& results) {
@@ -127,7 +140,11 @@ std::vector<StageNodes> order_into_stages(const Frame& frame, const std::vector<
       stage_of[id] = std::min(stage_of[id], stage);
     }
   };
-  for (const NodeId id : results) need(id, last, true);
+  // Late maps fuse best. But cross-sections make many launches, during which early results can cross the bus.
+  const bool is_eager = std::ranges::any_of(
+      nodes, [](const Node& node) { return class_of(node.op) == OpClass::cross_section; });
+  const std::vector<int> earliest = earliest_stages(nodes, stage_of);
+  for (const NodeId id : results) need(id, is_eager ? earliest[id] : last, true);
   // Tasks first, because `previous` may read a later node.
   for (const bool maps : {false, true}) {
     for (auto id = static_cast<NodeId>(nodes.size()); id-- > 0;) {

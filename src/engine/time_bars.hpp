@@ -1,76 +1,37 @@
 #pragma once
 
+#include "engine/closed_bars.hpp"
 #include "engine/grouping.hpp"
 #include "engine/inputs.hpp"
-#include "ops/bar.hpp"
 
 namespace tapewarp {
-
-/// A tick, and the end of the period that it goes to, or `never` if it goes to none.
-template <class Bar>
-struct Booking {
-  Nanos end;
-  typename Bar::Entry entry;
-};
-
-/// Adds one symbol's ticks to its bars in arrival order, which fixes the rounding of the sums.
-template <class Bar, class Emit>
-TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacity, const Booking<Bar>* next,
-                                 const Booking<Bar>* end, Emit& emit) {
-  while (next != end) {
-    const Nanos period = next->end;
-    if (period == never) {
-      ++next;
-      continue;
-    }
-    Bar& stored = bars.find(period, next->entry, capacity, emit);
-    Bar bar = stored;
-#ifdef __CUDA_ARCH__
-    // A thread would wait for memory at each of the busiest symbol's ticks.
-    for (constexpr int together = 8; end - next >= together; next += together) {
-      Booking<Bar> fetched[together];
-      bool in_period = true;
-      for (int i = 0; i < together; ++i) in_period &= (fetched[i] = next[i]).end == period;
-      if (!in_period) break;
-      for (const Booking<Bar>& booking : fetched) bar.add(booking.entry);
-    }
-#endif
-    for (; next != end && next->end == period; ++next) bar.add(next->entry);
-    stored = bar;
-  }
-}
-
-/// Who has a row at the steps of a time frame.
-struct Roster {
-  const SymbolId* order;  ///< every symbol, by its bytes
-  std::uint32_t symbols;
-  SymbolId market;  ///< has one at every step, unless it is `no_symbol`
-};
-
-/// The `source` of the market's rows.
-inline constexpr std::uint32_t no_bar = ~std::uint32_t{0};
 
 /// Builds the rows of a time frame: a bar for each symbol and closing period in which it had a tick, or if
 /// the frame fills, for each from its first bar on.
 template <class Bar>
 class TimeBars {
  public:
-  using Closed = typename ops::OpenBars<Bar>::Entry;
+  using Closed = ClosedBar<Bar>;
 
   /// `capacity` is the most bars that a symbol has open.
   TimeBars(std::uint32_t capacity, bool fills) : capacity_(capacity), fills_(fills) {}
 
-  /// These three are of the last `book`.
+  /// These three are of the latest batch.
   const Booking<Bar>* bookings() const { return bookings_.data(); }
   const Nanos* ends() const { return ends_.data(); }
   const std::uint32_t* closes_at() const { return closes_at_.data(); }
 
+  void take_periods(Memory& memory, const Periods& periods) {
+    ends_.assign(memory, periods.ends);
+    closes_at_.assign(memory, periods.closes_at);
+    late_.assign(memory, periods.late);
+  }
+
   /// Does in parallel all that the walk over a symbol's ticks need not: gathering and finding the period.
   template <class Device>
   void book(Device& device, TickSpan batch, const Rows& ticks, const Periods& periods) {
-    const Nanos* ends = ends_.assign(device, periods.ends);
-    closes_at_.assign(device, periods.closes_at);
-    const LateTick* late = late_.assign(device, periods.late);
+    const Nanos* ends = ends_.data();
+    const LateTick* late = late_.data();
     const auto period_count = static_cast<std::uint32_t>(periods.ends.size());
     const auto late_count = static_cast<std::uint32_t>(periods.late.size());
     Booking<Bar>* bookings = bookings_.reserve(device, ticks.count);
@@ -95,108 +56,94 @@ class TimeBars {
     device.for_each_heavy(
         ticks.segments, TAPEWARP_BODY(std::uint32_t segment) {
           const std::uint32_t first = ticks.first[segment];
+          if (first == ticks.count) return;
           auto& bars = *view.state_at<ops::OpenBars<Bar>>(ticks.symbol[first], Schedule::bars_offset);
-          auto none_closes = [](const Closed&) {};
+          auto none_closes = [](const typename ops::OpenBars<Bar>::Entry&) {};
           add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], none_closes);
         });
   }
 
-  /// For any other batch. Segments come in the roster's order.
+  /// For any other batch. Segments come in the roster's order. `foresee` may know the totals of rows and
+  /// segments.
   template <class Device>
-  Rows build(Device& device, const FrameView& view, const Rows& ticks, const Periods& periods,
-             Roster roster) {
+  Rows build(Device& device, const FrameView& view, const Rows& ticks, const Periods& periods, Roster roster,
+             const Foresee<Allotment>& foresee) {
     const auto closing = static_cast<std::uint32_t>(periods.closes_at.size());
-    close_bars(device, view, ticks, periods, roster);
-
-    const std::uint32_t* room = room_.data();
-    const std::uint32_t* made = made_.data();
-    const std::uint32_t* first_row = first_row_.data();
-    const Closed* loose = loose_.data();
-    const Nanos* ends = ends_.data();
-    const bool fills = fills_;
-    const std::uint32_t count = device.read(first_row + roster.symbols);
-    SymbolId* symbol = symbol_.reserve(device, count);
-    std::uint32_t* step = step_.reserve(device, count);
-    std::uint32_t* source = source_.reserve(device, count);
-    device.for_each(
-        count, TAPEWARP_BODY(std::uint32_t row) {
-          const std::uint32_t i =
-              first_not(0, roster.symbols, [&](std::uint32_t j) { return first_row[j + 1] <= row; });
-          symbol[row] = roster.order[i];
-          if (fills || roster.order[i] == roster.market) {
-            step[row] = closing - (first_row[i + 1] - row);
-            const Nanos end = ends[step[row]];
-            const auto is_closed = [&](std::uint32_t j) { return loose[j].end <= end; };
-            source[row] = roster.order[i] == roster.market
-                              ? std::uint32_t{no_bar}
-                              : first_not(room[i], room[i] + made[i], is_closed) - 1;
-          } else {
-            source[row] = room[i] + row - first_row[i];
-            const Nanos end = loose[source[row]].end;
-            step[row] = first_not(0, closing, [&](std::uint32_t j) { return ends[j] < end; });
-          }
+    const ClosedBars<Bar> closed = make_room(device, ticks, periods, roster);
+    const std::uint32_t symbols = roster.symbols;
+    Allotment* places = places_.reserve(device, symbols + 1);
+    std::uint32_t* first = first_.reserve(device, symbols + 1);
+    std::uint32_t* owner = owner_.reserve(device, symbols);
+    std::uint32_t* segment_of = segment_of_.reserve(device, symbols);
+    // Where one period closes, no symbol has more than a row, and the host need not know their count first.
+    BarRows rows = reserve_rows(device, closing == 1 ? symbols : 0);
+    const Booking<Bar>* bookings = bookings_.data();
+    const std::uint32_t capacity = capacity_;
+    device.allot(
+        places, symbols,
+        TAPEWARP_BODY(std::uint32_t i)->std::uint32_t {
+          const SymbolId symbol = roster.order[i];
+          const std::uint32_t segment = ticks.find(symbol);
+          const bool has_ticks = segment != Rows::no_segment;
+          return closed.close(i, *view.state_at<ops::OpenBars<Bar>>(symbol, Schedule::bars_offset), capacity,
+                              bookings + (has_ticks ? ticks.first[segment] : 0),
+                              bookings + (has_ticks ? ticks.first[segment + 1] : 0));
+        },
+        TAPEWARP_BODY(std::uint32_t i, Allotment place, std::uint32_t count) {
+          if (count > 0 && closing == 1) closed.describe(rows, i, place, 0, 1);
+          if (count > 0 || i == symbols) first[place.segment] = place.row;
+          if (count > 0) owner[place.segment] = i, segment_of[roster.order[i]] = place.segment;
         });
-    Rows rows{.count = count,
-              .symbol = symbol,
-              .step = step,
-              .steps = closing,
-              .step_time = ends,
-              .closes_at = closes_at_.data()};
-    segmenter_.cut(device, rows, roster.symbols);
-    return rows;
+    const Allotment total = device.read(places + symbols, foresee);
+    if (closing > 1) {
+      rows = reserve_rows(device, total.row);
+      device.for_each(
+          total.row, TAPEWARP_BODY(std::uint32_t row) {
+            const std::uint32_t segment =
+                first_not(0, total.segment, [&](std::uint32_t j) { return first[j + 1] <= row; });
+            closed.describe(rows, owner[segment], {first[segment], segment}, row - first[segment],
+                            first[segment + 1] - first[segment]);
+          });
+    }
+    return {.count = total.row,
+            .symbol = rows.symbol,
+            .step = rows.step,
+            .segment = rows.segment,
+            .segments = total.segment,
+            .first = first,
+            .segment_of = segment_of,
+            .steps = closing,
+            .step_time = ends_.data(),
+            .closes_at = closes_at_.data()};
   }
 
-  /// Each symbol closes its bars into room of its own, and counts its rows. In a frame that fills, the room
-  /// begins with the last bar of an earlier batch.
   template <class Device>
-  void close_bars(Device& device, const FrameView& view, const Rows& ticks, const Periods& periods,
-                  Roster roster) {
+  ClosedBars<Bar> make_room(Device& device, const Rows& ticks, const Periods& periods, Roster roster) {
     const auto closing = static_cast<std::uint32_t>(periods.closes_at.size());
-    const Nanos closed_through = periods.ends[closing - 1];
     const std::uint32_t carried = periods.carried;
-    const std::uint32_t symbols = roster.symbols;
-    const std::uint32_t capacity = capacity_;
     const std::uint32_t earlier = fills_ ? 1 : 0;
-    const Booking<Bar>* bookings = bookings_.data();
-    const Nanos* ends = ends_.data();
-
-    std::uint32_t* room = room_.reserve(device, symbols + 1);
-    sum_offsets(
-        device, room, symbols, TAPEWARP_BODY(std::uint32_t i)->std::uint32_t {
-          const std::uint32_t segment = ticks.find(roster.order[i]);
-          const std::uint32_t most =
-              carried + (segment == Rows::no_segment ? 0 : ticks.first[segment + 1] - ticks.first[segment]);
-          return earlier + (most < closing ? most : closing);
-        });
-    Closed* loose = loose_.reserve(
-        device, std::size_t{earlier} * symbols +
-                    std::min(ticks.count + std::size_t{carried} * symbols, std::size_t{closing} * symbols));
-    std::uint32_t* bars_made = made_.reserve(device, std::size_t{earlier} * symbols);
-    std::uint32_t* first_row = first_row_.reserve(device, symbols + 1);
-    device.for_each_heavy(
-        symbols + 1, TAPEWARP_BODY(std::uint32_t i) {
-          std::uint32_t made = 0;
-          if (i < symbols) {
-            const SymbolId symbol = roster.order[i];
-            auto& bars = *view.state_at<ops::OpenBars<Bar>>(symbol, Schedule::bars_offset);
-            auto emit = [&](const Closed& bar) { loose[room[i] + made++] = bar; };
-            if (earlier != 0 && bars.has_closed != 0) emit({-never, bars.closed});
-            if (const std::uint32_t segment = ticks.find(symbol); segment != Rows::no_segment) {
-              add_to_bars(bars, capacity, bookings + ticks.first[segment],
-                          bookings + ticks.first[segment + 1], emit);
-            }
-            while (bars.count > 0 && bars.at(0, capacity).end <= closed_through)
-              emit(bars.close_front(capacity));
-            if (earlier != 0 && made > 0) {
-              bars_made[i] = made;
-              const Nanos first_end = loose[room[i]].end;
-              made = closing - first_not(0, closing, [&](std::uint32_t j) { return ends[j] < first_end; });
-            }
-            if (symbol == roster.market) made = closing;
-          }
-          first_row[i] = made;
-        });
-    device.exclusive_sum(first_row, symbols + 1);
+    std::size_t most_bars = std::size_t{closing} * roster.symbols;
+    std::uint32_t* room = nullptr;
+    if (closing > 1) {
+      most_bars = std::min(most_bars, ticks.count + std::size_t{carried} * roster.symbols);
+      room = room_.reserve(device, roster.symbols + 1);
+      sum_offsets(
+          device, room, roster.symbols, TAPEWARP_BODY(std::uint32_t i)->std::uint32_t {
+            const std::uint32_t segment = ticks.find(roster.order[i]);
+            const std::uint32_t most =
+                carried + (segment == Rows::no_segment ? 0 : ticks.first[segment + 1] - ticks.first[segment]);
+            return earlier + (most < closing ? most : closing);
+          });
+    }
+    const std::size_t earlier_bars = std::size_t{earlier} * roster.symbols;
+    return {.bars = loose_.reserve(device, earlier_bars + most_bars),
+            .room = room,
+            .made = made_.reserve(device, earlier_bars),
+            .ends = ends_.data(),
+            .closed_through = periods.ends[closing - 1],
+            .roster = roster,
+            .closing = closing,
+            .fills = fills_};
   }
 
   /// One input of the rows last built. `times` are by step, and only those of the session read them.
@@ -227,6 +174,11 @@ class TimeBars {
   }
 
  private:
+  BarRows reserve_rows(Memory& memory, std::uint32_t count) {
+    return {symbol_.reserve(memory, count), step_.reserve(memory, count), segment_.reserve(memory, count),
+            source_.reserve(memory, count)};
+  }
+
   std::uint32_t capacity_;
   bool fills_;
   Array<Nanos> ends_;
@@ -236,11 +188,14 @@ class TimeBars {
   Array<std::uint32_t> room_;
   Array<std::uint32_t> made_;
   Array<Closed> loose_;
-  Array<std::uint32_t> first_row_;
+  Array<Allotment> places_;
+  Array<std::uint32_t> first_;
+  Array<std::uint32_t> owner_;  // by segment: its symbol's place in the roster
+  Array<std::uint32_t, Place::state> segment_of_;
   Array<SymbolId> symbol_;
   Array<std::uint32_t> step_;
   Array<std::uint32_t> source_;
-  Segmenter segmenter_;
+  Array<std::uint32_t> segment_;
 };
 
 }  // namespace tapewarp

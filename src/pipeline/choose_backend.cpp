@@ -8,8 +8,8 @@
 
 namespace tapewarp {
 
-std::string cuda_unavailable_reason() {
-  return cuda::unavailable_reason();
+std::string cuda_unavailable_reason(unsigned device) {
+  return cuda::unavailable_reason(device);
 }
 
 std::size_t state_bytes_per_symbol(const Plan& plan, FrameId frame, Nanos grace) {
@@ -20,9 +20,10 @@ std::size_t state_bytes_per_symbol(const Plan& plan, FrameId frame, Nanos grace)
 std::unique_ptr<Backend> choose_backend(const Plan& plan, const SymbolTable& symbols,
                                         const PipelineOptions& options) {
   if (options.backend != BackendChoice::cpu) {
-    const std::string reason = cuda::unavailable_reason();
-    if (reason.empty()) return cuda::make_backend(plan, symbols, options.grace);
-    if (options.backend == BackendChoice::cuda) throw Error("the CUDA back end cannot run: " + reason);
+    const std::string reason = cuda::unavailable_reason(options.device);
+    if (reason.empty()) return cuda::make_backend(plan, symbols, options.grace, options.device);
+    if (options.backend == BackendChoice::cuda || options.device > 0)
+      throw Error("the CUDA back end cannot run: " + reason);
   }
   return cpu::make_backend(plan, symbols, options.grace,
                            options.threads > 0 ? options.threads : available_cores());

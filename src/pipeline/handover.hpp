@@ -6,16 +6,18 @@
 #include <cerrno>
 #include <ctime>
 #include <optional>
+#include <thread>
 
-#include "core/time.hpp"
+#include "core/steady_clock.hpp"
 
 namespace tapewarp {
 
-/// Passes items from one thread to the next without a lock. The taker sleeps while there are none.
+/// Passes items from one thread to the next without a lock. The taker sleeps while there are none, unless
+/// it `spins`.
 template <class T, std::size_t capacity>
 class Handover {
  public:
-  Handover() { sem_init(&items_, 0, 0); }
+  explicit Handover(bool spins = false) : spins_(spins) { sem_init(&items_, 0, 0); }
   Handover(const Handover&) = delete;
   ~Handover() { sem_destroy(&items_); }
 
@@ -26,6 +28,7 @@ class Handover {
   }
 
   T take() {
+    if (spins_) return *spin_until(never);
     while (sem_wait(&items_) != 0) {
     }
     return pop();
@@ -35,6 +38,7 @@ class Handover {
   std::optional<T> take_within(Nanos patience) {
     if (sem_trywait(&items_) == 0) return pop();
     if (patience == 0) return {};
+    if (spins_) return spin_until(steady_now() + patience);
     timespec now{};
     clock_gettime(CLOCK_REALTIME, &now);
     const Nanos until = now.tv_sec * second + now.tv_nsec + patience;
@@ -44,12 +48,23 @@ class Handover {
   }
 
  private:
+  std::optional<T> spin_until(Nanos deadline) {
+    for (unsigned tries = 1; sem_trywait(&items_) != 0; ++tries) {
+      if (tries % 4096 != 0) continue;
+      if (steady_now() >= deadline) return {};
+      // The giver may need this core.
+      std::this_thread::yield();
+    }
+    return pop();
+  }
+
   T pop() {
     T item{};
     queue_.pop(item);
     return item;
   }
 
+  bool spins_;
   boost::lockfree::spsc_queue<T, boost::lockfree::capacity<capacity>> queue_;
   // Not std::counting_semaphore, which can miss a wake-up in libstdc++ (GCC bug 104928).
   sem_t items_;

@@ -182,10 +182,10 @@ class Pipeline::Stages {
     place->deliver = std::move(deliver);
     if (place->deliver) place->clock = clock_.save();
     place->slot->batch.symbols = symbols_.size();
-    place->slot->send();
   }
 
   void queue(Place* place) {
+    place->slot->send();
     ++unfinished_batches_;
     filled_.put(place);
   }
@@ -208,7 +208,10 @@ class Pipeline::Stages {
     std::size_t row_bytes = 1;
     for (FrameId id = 0; id < plan_.frames.size(); ++id) {
       if (plan_.frames[id].name.empty() || wanted->interest(id) == Interest::none) continue;
-      row_bytes += result_row_bytes(plan_.frames[id]);
+      const Frame& frame = plan_.frames[id];
+      // Most bars have several ticks, and small batches of them cost more than the memory that the rest take.
+      const bool gathers_ticks = frame.cadence == Cadence::time && !frame.fills;
+      row_bytes += result_row_bytes(frame) / (gathers_ticks ? 4 : 1);
     }
     return std::clamp<std::size_t>(max_result_bytes / row_bytes, 1, batch_ticks_);
   }
@@ -245,7 +248,7 @@ class Pipeline::Stages {
       for (; !next; next = computed_.take_within(idle_interval)) tell_sinks([](Sink& sink) { sink.idle(); });
       Place* place = *next;
       if (place == nullptr) return;
-      if (place->computed) {
+      if (place->computed && attempt([&] { place->slot->await_results(); })) {
         const Slot& slot = *place->slot;
         tell_sinks([&](Sink& sink) { sink.write(slot.results); });
         counts_.ticks += slot.batch.ticks.count - slot.batch.parts;
@@ -300,9 +303,9 @@ class Pipeline::Stages {
   PartWarnings part_warnings_;
   std::function<void(Snapshot)> requested_;
   std::array<Place, slot_count> places_;
-  Handover<Place*, slot_count> free_;
-  Handover<Place*, slot_count + 1> filled_;
-  Handover<Place*, slot_count + 1> computed_;
+  Handover<Place*, slot_count> free_{options_.spin};
+  Handover<Place*, slot_count + 1> filled_{options_.spin};
+  Handover<Place*, slot_count + 1> computed_{options_.spin};
   std::atomic<bool> failed_{false};
   std::atomic<std::uint32_t> unfinished_batches_{0};
   PipelineCounts counts_;

@@ -40,8 +40,8 @@ struct PipelineCounts {
 
 bool has_market_row(const Plan& plan);
 
-/// Why no GPU can be used, or empty if one can.
-std::string cuda_unavailable_reason();
+/// Why that GPU cannot be used, or empty if it can.
+std::string cuda_unavailable_reason(unsigned device = 0);
 
 /// The bytes of state that `frame` keeps for each symbol.
 std::size_t state_bytes_per_symbol(const Plan& plan, FrameId frame, Nanos grace);

@@ -114,6 +114,14 @@ def test_without_a_gpu_auto_says_why_and_cuda_fails(tapewarp, market, no_gpu_rea
     assert not (tapewarp.folder / "out").exists()
 
 
+def test_a_gpu_that_is_not_there_is_not_replaced_by_the_cpu(tapewarp, market):
+    config = tapewarp.write("signals.toml", MIXED)
+    assert (
+        "CUDA back end cannot run"
+        in tapewarp("replay", market, "-c", config, "--device", 999, status=1).stderr
+    )
+
+
 def test_check_shows_warm_up_and_memory(tapewarp):
     printed = tapewarp("check", "-c", tapewarp.write("c.toml", MIXED)).stdout.decode()
     # The longest waits are those of sma(close, 6) and zscore(price, 20).

@@ -67,9 +67,10 @@ def test_a_stop_drains_and_closes_no_bar(tapewarp, request_to_stop):
     assert read_csv(tapewarp.files("tapes", config=config)["bar.csv"]).volume.tolist() == [100]
 
 
-def test_a_quiet_feed_closes_its_bar_and_a_replay_books_the_late_tick_the_same_way(tapewarp):
+@pytest.mark.parametrize("flags", [[], ["--spin"]])
+def test_a_quiet_feed_closes_its_bar_and_a_replay_books_the_late_tick_the_same_way(tapewarp, flags):
     config = VOLUME + LIVE
-    daemon = Daemon(tapewarp, config)
+    daemon = Daemon(tapewarp, config, *flags)
     daemon.send(trades((59.9, 10)))
     daemon.wait_for_rows("bar.csv", 1)
     daemon.end(trades((59.95, 11)))

@@ -117,14 +117,15 @@ TEST_CASE("each function gives what the reference gives, wherever it stands", "[
   }
 }
 
-TEST_CASE("cross-sections of 30,000 symbols give what the reference gives", "[reference][large]") {
-  // A GPU sorts that many in other memory. The second step has few, and the prices tie.
+TEST_CASE("cross-sections of thousands of symbols give what the reference gives", "[reference][large]") {
+  // A GPU merges these in two kinds of memory. The second step has few, and the prices tie.
+  const SymbolId symbols = GENERATE(4500U, 30'000U);
   Case given(0, small_shape(0, 1), 2);
   given.market = {};
-  for (SymbolId symbol = 0; symbol < 30'000; ++symbol)
+  for (SymbolId symbol = 0; symbol < symbols; ++symbol)
     given.market.symbols.push_back("S" + std::to_string(symbol));
   for (const Nanos time : {Nanos{0}, second, 2 * second}) {
-    for (SymbolId symbol = 0; symbol < 30'000; symbol += time == second ? 1000 : 1) {
+    for (SymbolId symbol = 0; symbol < symbols; symbol += time == second ? 1000 : 1) {
       given.market.ticks.push_back({time, symbol, TickKind::trade,
                                     static_cast<double>(given.random.between(-500, 4000)) / 100,
                                     static_cast<double>(given.random.below(12))});
@@ -147,7 +148,7 @@ TEST_CASE("cross-sections of 30,000 symbols give what the reference gives", "[re
     Coverage coverage;
     check_against_reference(given, {backend, 0, 3}, coverage);
     CHECK(coverage.loose == 0);
-    CHECK(coverage.defined["rank(xg)"] > 40'000);
+    CHECK(coverage.defined["rank(xg)"] > symbols * 4 / 3);
   }
 }
 
@@ -176,6 +177,34 @@ TEST_CASE("batch sizes, threads and back ends give the same bits", "[bits]") {
     INFO(given.label);
     check_same_bits(given.toml, given.market,
                     {{.batch = 61, .threads = 2}, {.batch = 1021, .threads = 5}, {}});
+  }
+}
+
+TEST_CASE("a feed of whole bars gives the same bits, with one period in each batch", "[bits]") {
+  // Then a GPU counts its rows on the host, and sends values as it makes them.
+  const std::string toml = R"toml(
+    [frames.f]
+    every = "1s"
+    [frames.f.values]
+    mean = "sma(close, 3)"
+    trend = "rank(ema(close, 2) - open)"
+    breadth = "cs_mean(close > open)"
+    plain = "high"
+    [frames.f.signals]
+    high_rank = "trend > 0.9")toml";
+  for (const int symbols : {3, 700, 2500}) {
+    Random random(symbols);
+    Market market;
+    for (Nanos time = 0; time < 6 * second; time += second) {
+      for (int tick = 0; tick < 2 * symbols; ++tick) {
+        market.trade(time + tick, "S" + std::to_string(random.below(symbols)),
+                     static_cast<double>(random.between(1, 50)), 1);
+      }
+      market.ticks.push_back({.time = time + second, .kind = TickKind::clock});
+    }
+    const auto period = static_cast<std::size_t>(2 * symbols + 1);
+    const Outcome outcome = check_same_bits(toml, market, {{.batch = period}, {.batch = period + 1}});
+    CHECK(outcome.signals.size() > static_cast<std::size_t>(symbols) / 4);
   }
 }
 

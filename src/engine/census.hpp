@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "engine/batch.hpp"
+#include "engine/device.hpp"
+#include "engine/frame_view.hpp"
+
+namespace tapewarp {
+
+/// Counts on the host what a card would have to be waited for, while the card is at work. It gives nothing
+/// where it cannot know, or where the card is quicker.
+class Census {
+ public:
+  std::optional<std::uint32_t> count_symbols(const Batch& batch, Events events) {
+    if (batch.ticks.count > 4096) return {};
+    return count_among(batch, batch.ticks.count, events, no_symbol);
+  }
+
+  /// The rows of a time frame that neither fills nor lists its symbols.
+  std::optional<Allotment> count_bars(const Batch& batch, const Periods& periods, Events events,
+                                      SymbolId market) {
+    const bool is_whole_period =
+        periods.closes_at.size() == 1 && periods.carried == 0 && periods.late.empty();
+    if (!is_whole_period || batch.parts > 0 || events == Events::columns || periods.closes_at[0] > 32'768)
+      return {};
+    const std::uint32_t rows = count_among(batch, periods.closes_at[0], events, market, periods.ends[0]);
+    return Allotment{rows, rows};
+  }
+
+ private:
+  /// The symbols of the first `ticks` that are earlier than `until`, and `also`.
+  std::uint32_t count_among(const Batch& batch, std::size_t ticks, Events events, SymbolId also,
+                            Nanos until = never) {
+    if (++round_ == 0) seen_in_.clear(), round_ = 1;
+    seen_in_.resize(batch.symbols);
+    const TickSpan span = batch.ticks;
+    const std::uint16_t round = round_;
+    std::uint16_t* const seen_in = seen_in_.data();
+    std::uint32_t count = 0;
+    if (also != no_symbol) seen_in[also] = round, ++count;
+    for (std::size_t i = 0; i < ticks; ++i) {
+      if ((span.kind[i] == TickKind::quote) != (events == Events::quotes) || span.time[i] >= until) continue;
+      count += std::exchange(seen_in[span.symbol[i]], round) != round ? 1 : 0;
+    }
+    return count;
+  }
+
+  std::vector<std::uint16_t> seen_in_;  // by symbol
+  std::uint16_t round_ = 0;
+};
+
+}  // namespace tapewarp

@@ -1,0 +1,166 @@
+#pragma once
+
+#include "engine/device.hpp"
+#include "engine/frame_view.hpp"
+#include "ops/bar.hpp"
+
+// What one thread does for one symbol of a time frame.
+namespace tapewarp {
+
+/// A tick, and the end of the period that it goes to, or `never` if it goes to none.
+template <class Bar>
+struct alignas(16) Booking {
+  Nanos end;
+  typename Bar::Entry entry;
+};
+
+/// Adds ticks for as long as they are of the first one's period, in arrival order, which fixes the rounding
+/// of the sums. Returns where they end.
+template <class Bar>
+TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* next, const Booking<Bar>* end) {
+  const Nanos period = next->end;
+#ifdef __CUDA_ARCH__
+  // A thread would wait for memory at each of the busiest symbol's ticks.
+  for (constexpr int together = 8; end - next >= together; next += together) {
+    for (int i = 0; i < together && end - next > 8 * together; i += 2)
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(next + 6 * together + i));
+    Booking<Bar> fetched[together];
+    bool in_period = true;
+    for (int i = 0; i < together; ++i) in_period &= (fetched[i] = next[i]).end == period;
+    if (!in_period) break;
+    for (const Booking<Bar>& booking : fetched) bar.add(booking.entry);
+  }
+#endif
+  for (; next != end && next->end == period; ++next) bar.add(next->entry);
+  return next;
+}
+
+template <class Bar, class Emit>
+TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacity, const Booking<Bar>* next,
+                                 const Booking<Bar>* end, Emit& emit) {
+  while (next != end) {
+    if (next->end == never) {
+      ++next;
+      continue;
+    }
+    Bar& stored = bars.find(next->end, next->entry, capacity, emit);
+    Bar bar = stored;
+    next = add_period(bar, next, end);
+    stored = bar;
+  }
+}
+
+/// Adds ticks, and closes the bars that end by `closed_through`, where a symbol has at most one open. That
+/// one stays in registers, since scattered loads and stores are all the cost of a bar with few ticks.
+template <class Bar, class Emit>
+TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<Bar>* next,
+                                       const Booking<Bar>* end, Nanos closed_through, Emit& emit) {
+  using Entry = typename ops::OpenBars<Bar>::Entry;
+  if (bars.count == 0 && next == end) return;
+  Entry open{.end = never};
+  if (bars.count > 0) open = bars.at(0, 1);
+  while (true) {
+    while (next != end && next->end == never) ++next;
+    if (next != end && open.end == never) open = {next->end, Bar::before(next->entry)};
+    if (next != end && next->end == open.end) {
+      next = add_period(open.bar, next, end);
+    } else if (next != end || open.end <= closed_through) {
+      if (bars.has_closed != 0) open.bar = open.bar.after(bars.closed);
+      bars.closed = open.bar;
+      bars.has_closed = 1;
+      emit(open);
+      open.end = never;
+    } else {
+      break;
+    }
+  }
+  bars.count = open.end != never ? 1 : 0;
+  if (open.end != never) bars.at(0, 1) = open;
+}
+
+/// Who has a row at the steps of a time frame.
+struct Roster {
+  const SymbolId* order;  ///< every symbol, by its bytes
+  std::uint32_t symbols;
+  SymbolId market;  ///< has one at every step, unless it is `no_symbol`
+};
+
+/// The `source` of the market's rows.
+inline constexpr std::uint32_t no_bar = ~std::uint32_t{0};
+
+/// The columns that describe a time frame's rows.
+struct BarRows {
+  SymbolId* symbol;
+  std::uint32_t* step;
+  std::uint32_t* segment;
+  std::uint32_t* source;  ///< an index into `ClosedBars::bars`
+};
+
+/// Aligned, so that a card moves it in half as many pieces.
+template <class Bar>
+struct alignas(16) ClosedBar {
+  Nanos end;
+  Bar bar;
+};
+
+/// The bars that close in a batch. Each symbol has room of its own, by its place `i` in the roster. In a
+/// frame that fills, the room begins with the last bar of an earlier batch.
+template <class Bar>
+struct ClosedBars {
+  using Closed = ClosedBar<Bar>;
+
+  Closed* bars;
+  const std::uint32_t* room;  ///< null where one period closes
+  std::uint32_t* made;        ///< only in a frame that fills
+  const Nanos* ends;
+  Nanos closed_through;
+  Roster roster;
+  std::uint32_t closing;
+  bool fills;
+
+  TAPEWARP_SHARED std::uint32_t first_of(std::uint32_t i) const {
+    return room != nullptr ? room[i] : (fills ? 2 : 1) * i;
+  }
+  TAPEWARP_SHARED std::uint32_t step_of(Nanos end) const {
+    return first_not(0, closing - 1, [&](std::uint32_t j) { return ends[j] < end; });
+  }
+
+  /// Takes in the symbol's ticks, and returns how many rows it has.
+  TAPEWARP_SHARED std::uint32_t close(std::uint32_t i, ops::OpenBars<Bar>& open, std::uint32_t capacity,
+                                      const Booking<Bar>* next, const Booking<Bar>* end) const {
+    Closed* const own = bars + first_of(i);
+    std::uint32_t count = 0;
+    auto emit = [&](const typename ops::OpenBars<Bar>::Entry& bar) { own[count++] = {bar.end, bar.bar}; };
+    if (fills && open.has_closed != 0) emit({-never, open.closed});
+    if (capacity == 1) {
+      close_single_bars(open, next, end, closed_through, emit);
+    } else {
+      add_to_bars(open, capacity, next, end, emit);
+      while (open.count > 0 && open.at(0, capacity).end <= closed_through) emit(open.close_front(capacity));
+    }
+    if (roster.order[i] == roster.market) return closing;
+    if (!fills || count == 0) return count;
+    made[i] = count;
+    return closing - step_of(own[0].end);
+  }
+
+  /// Row `nth` of the symbol's `count`.
+  TAPEWARP_SHARED void describe(const BarRows& rows, std::uint32_t i, Allotment place, std::uint32_t nth,
+                                std::uint32_t count) const {
+    const SymbolId symbol = roster.order[i];
+    std::uint32_t step = closing - count + nth;
+    std::uint32_t source = no_bar;
+    if (symbol != roster.market && fills) {
+      const auto is_closed = [&](std::uint32_t j) { return bars[j].end <= ends[step]; };
+      source = first_not(first_of(i), first_of(i) + made[i], is_closed) - 1;
+    } else if (symbol != roster.market) {
+      source = first_of(i) + nth;
+      if (closing > 1) step = step_of(bars[source].end);
+    }
+    const std::uint32_t row = place.row + nth;
+    rows.symbol[row] = symbol, rows.step[row] = step;
+    rows.segment[row] = place.segment, rows.source[row] = source;
+  }
+};
+
+}  // namespace tapewarp
