@@ -14,6 +14,22 @@ struct alignas(16) Booking {
   typename Bar::Entry entry;
 };
 
+#ifdef __CUDA_ARCH__
+/// The compiler would put each load off until its use. It also asks for as many bytes from `later` on.
+template <class T>
+__device__ void fetch_at_once(T& to, const void* from, const void* later) {
+  ulonglong2 words[sizeof(T) / sizeof(ulonglong2)];
+#pragma unroll
+  for (std::size_t i = 0; i < std::size(words); ++i) {
+    asm volatile("ld.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(words[i].x), "=l"(words[i].y)
+                 : "l"(static_cast<const ulonglong2*>(from) + i));
+    if (i % 2 == 0) asm volatile("prefetch.global.L1 [%0];" ::"l"(static_cast<const ulonglong2*>(later) + i));
+  }
+  memcpy(&to, words, sizeof to);
+}
+#endif
+
 /// Adds ticks for as long as they are of the first one's period, in arrival order, which fixes the rounding
 /// of the sums. Returns where they end.
 template <class Bar>
@@ -22,11 +38,10 @@ TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* nex
 #ifdef __CUDA_ARCH__
   // A thread would wait for memory at each of the busiest symbol's ticks.
   for (constexpr int together = 8; end - next >= together; next += together) {
-    for (int i = 0; i < together && end - next > 8 * together; i += 2)
-      asm volatile("prefetch.global.L1 [%0];" ::"l"(next + 6 * together + i));
     Booking<Bar> fetched[together];
+    fetch_at_once(fetched, next, end - next > 8 * together ? next + 6 * together : next);
     bool in_period = true;
-    for (int i = 0; i < together; ++i) in_period &= (fetched[i] = next[i]).end == period;
+    for (const Booking<Bar>& booking : fetched) in_period &= booking.end == period;
     if (!in_period) break;
     for (const Booking<Bar>& booking : fetched) bar.add(booking.entry);
   }

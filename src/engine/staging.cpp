@@ -66,9 +66,10 @@ struct Units {
   bool is_serial(NodeId id) const { return serial[head[id]]; }
 };
 
-/// The stage of each unit that is no map, in rounds: the light ones that are ready if there are any, else
-/// the heavy ones.
-std::vector<int> stage_tasks(const std::vector<Node>& nodes, const Units& units) {
+/// The stage of each unit that is no map, in rounds: the light ones that are ready if there are any, else the
+/// heavy ones, so that those run side by side. Cross-sections come last, since all symbols wait for each
+/// round. They make so many rounds that light units then get none of their own.
+std::vector<int> stage_tasks(const std::vector<Node>& nodes, const Units& units, bool has_across) {
   Edges users(nodes.size());
   std::vector<int> waiting_for(nodes.size());
   for (NodeId id = 0; id < nodes.size(); ++id) {
@@ -82,17 +83,18 @@ std::vector<int> stage_tasks(const std::vector<Node>& nodes, const Units& units)
   std::vector<NodeId> done;
   std::vector<NodeId> light;
   std::vector<NodeId> heavy;
+  std::vector<NodeId> across;
   const auto make_ready = [&](NodeId id) {
     const OpClass kind = units.serial[id] ? OpClass::recurrence : class_of(nodes[id].op);
-    const bool is_light = kind == OpClass::look_back || kind == OpClass::cross_section;
-    (kind <= OpClass::map ? done : is_light ? light : heavy).push_back(id);
+    if (kind == OpClass::cross_section) return across.push_back(id);
+    (kind <= OpClass::map ? done : kind == OpClass::look_back && !has_across ? light : heavy).push_back(id);
   };
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (units.head[id] == id && waiting_for[id] == 0) make_ready(id);
   }
 
   std::vector<int> stage_of(nodes.size(), unneeded);
-  for (int stage = 0; !done.empty() || !heavy.empty(); ++stage) {
+  for (int stage = 0; !done.empty() || !heavy.empty() || !across.empty(); ++stage) {
     while (!done.empty()) {
       const NodeId id = done.back();
       done.pop_back();
@@ -100,7 +102,7 @@ std::vector<int> stage_tasks(const std::vector<Node>& nodes, const Units& units)
         if (--waiting_for[user] == 0) make_ready(user);
       }
     }
-    done.swap(light.empty() ? heavy : light);
+    done.swap(!light.empty() ? light : !heavy.empty() ? heavy : across);
     for (const NodeId id : done) stage_of[id] = stage;
   }
   for (NodeId id = 0; id < nodes.size(); ++id) stage_of[id] = stage_of[units.head[id]];
@@ -125,7 +127,9 @@ std::vector<int> earliest_stages(const std::vector<Node>& nodes, const std::vect
 std::vector<StageNodes> order_into_stages(const Frame& frame, const std::vector<NodeId>& results) {
   const std::vector<Node>& nodes = frame.nodes;
   const Units units(nodes);
-  std::vector<int> stage_of = stage_tasks(nodes, units);
+  const bool has_across = std::ranges::any_of(
+      nodes, [](const Node& node) { return class_of(node.op) == OpClass::cross_section; });
+  std::vector<int> stage_of = stage_tasks(nodes, units, has_across);
   int last = 0;
   for (const int stage : stage_of) {
     if (stage != unneeded) last = std::max(last, stage + 1);
@@ -141,10 +145,8 @@ std::vector<StageNodes> order_into_stages(const Frame& frame, const std::vector<
     }
   };
   // Late maps fuse best. But cross-sections make many launches, during which early results can cross the bus.
-  const bool is_eager = std::ranges::any_of(
-      nodes, [](const Node& node) { return class_of(node.op) == OpClass::cross_section; });
   const std::vector<int> earliest = earliest_stages(nodes, stage_of);
-  for (const NodeId id : results) need(id, is_eager ? earliest[id] : last, true);
+  for (const NodeId id : results) need(id, has_across ? earliest[id] : last, true);
   // Tasks first, because `previous` may read a later node.
   for (const bool maps : {false, true}) {
     for (auto id = static_cast<NodeId>(nodes.size()); id-- > 0;) {
