@@ -1,5 +1,7 @@
 #include "pipeline/choose_backend.hpp"
 
+#include <algorithm>
+
 #include "core/thread_pool.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
@@ -25,8 +27,9 @@ std::unique_ptr<Backend> choose_backend(const Plan& plan, const SymbolTable& sym
     if (options.backend == BackendChoice::cuda || options.device > 0)
       throw Error("the CUDA back end cannot run: " + reason);
   }
-  return cpu::make_backend(plan, symbols, options.grace,
-                           options.threads > 0 ? options.threads : available_cores());
+  // Two of the pipeline's threads wait while the third computes.
+  const unsigned free_cores = options.spin ? std::max(available_cores(), 3U) - 2 : available_cores();
+  return cpu::make_backend(plan, symbols, options.grace, options.threads > 0 ? options.threads : free_cores);
 }
 
 }  // namespace tapewarp
