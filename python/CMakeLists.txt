@@ -10,8 +10,7 @@ file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(tapewarp_python NB_SUPPRESS_WARNINGS PROTECT_STACK ${sources})
 target_compile_options(nanobind-static-ps PRIVATE -w)
 target_link_libraries(tapewarp_python PRIVATE tapewarp_arrow tapewarp_commands)
-set_source_files_properties(native/module.cpp PROPERTIES
-  COMPILE_DEFINITIONS TAPEWARP_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tapewarp_python PRIVATE TAPEWARP_VERSION="${PROJECT_VERSION}")
 
 # With this folder of the build on PYTHONPATH, the package can be imported without being installed.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tapewarp)

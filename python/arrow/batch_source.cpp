@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "core/thread_pool.hpp"
 #include "feeds/decoders/record_source.hpp"
@@ -63,6 +64,7 @@ class BatchSource final : public RecordSource {
     }
     readers_[0].start(*batch_);
     shares_ = threads_ > 1;
+    have_joined_ = false;
     return true;
   }
 
@@ -97,7 +99,9 @@ class BatchSource final : public RecordSource {
   void read_together(std::size_t rows, const TickSpan& out, std::size_t& count) {
     if (!pool_) pool_.emplace(threads_);
     while (readers_.size() < threads_) add_reader();
-    for (std::size_t i = 1; i < threads_; ++i) readers_[i].join(readers_[0]);
+    if (!std::exchange(have_joined_, true)) {
+      for (std::size_t i = 1; i < threads_; ++i) readers_[i].join(readers_[0]);
+    }
     const auto begin = [&](std::size_t i) { return rows * i / threads_; };
     const TickSpan room = out.from(count);
     std::vector<Range> ranges(threads_);
@@ -155,6 +159,7 @@ class BatchSource final : public RecordSource {
   std::size_t row_ = 0;
   std::size_t rows_at_once_ = block_rows;
   bool shares_ = false;
+  bool have_joined_ = false;
 };
 
 }  // namespace

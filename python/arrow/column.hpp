@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <string_view>
 
 #include "python/arrow/abi.hpp"
@@ -38,6 +39,14 @@ class Column {
     Value value;
     std::memcpy(&value, values_ + (offset_ + row) * sizeof(Value), sizeof(Value));
     return value;
+  }
+
+  /// False if the column is absent or may have nulls.
+  template <class Value>
+  bool copy(std::size_t first, std::span<Value> out) const {
+    if (values_ == nullptr || valid_ != nullptr) return false;
+    std::memcpy(out.data(), values_ + (offset_ + first) * sizeof(Value), out.size_bytes());
+    return true;
   }
 
   /// Of a column of doubles. Null is NaN.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/tick_parts.hpp"
 #include "embed/stated_ticks.hpp"
@@ -96,8 +97,9 @@ void RowReader::read(Range& range, const TickSpan& out) {
     const std::size_t count = std::min({block_rows, range.end - range.row, out.count - range.ticks});
     symbols_.load(range.row, count);
     sides_.load(range.row, count);
-    if (has_only_trades_) {
-      read_trades(range, range.row + count, out);
+    if (has_only_trades_ && copy_trades(range.row, out.subspan(range.ticks, count))) {
+      range.row += count;
+      range.ticks += count;
       continue;
     }
     kinds_.load(range.row, count);
@@ -106,20 +108,20 @@ void RowReader::read(Range& range, const TickSpan& out) {
   }
 }
 
-/// The usual table, in a loop of its own.
-void RowReader::read_trades(Range& range, std::size_t end, TickSpan out) {
-  const Column prices = price_;
-  const Column sizes = size_;
-  for (std::size_t row = range.row, ticks = range.ticks; row < end; range.row = ++row) {
-    Tick trade{.time = times_.read(row), .kind = sides_.read(row, side_of)};
-    if (make_trade(trade, prices.number(row), sizes.number(row))) {
-      trade.symbol = symbols_.read(row, intern_);
-      out.set(ticks, trade);
-      range.ticks = ++ticks;
-    } else {
-      ++range.skipped;
-    }
+/// The usual rows, a column at a time. False, with `out` spoilt, if one of them needs a closer look.
+bool RowReader::copy_trades(std::size_t first, const TickSpan& out) {
+  if (!price_.copy(first, std::span(out.price, out.count)) ||
+      !size_.copy(first, std::span(out.size, out.count)))
+    return false;
+  constexpr double most = std::numeric_limits<double>::max();
+  double doubts = 0;  // as wide as the numbers, which lets the loop run in vectors
+  for (std::size_t i = 0; i < out.count; ++i) {
+    const double price = std::abs(out.price[i]);
+    const double size = out.size[i];
+    doubts = (price <= most) & (size > 0) & (size <= most) ? doubts : 1;
   }
+  return doubts == 0 && times_.copy(first, {out.time, out.count}) && symbols_.copy({out.symbol, out.count}) &&
+         sides_.copy({out.kind, out.count});
 }
 
 bool RowReader::read_rows(Range& range, std::size_t end, const TickSpan& out) {

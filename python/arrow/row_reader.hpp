@@ -41,7 +41,7 @@ class RowReader {
  private:
   enum class RowKind : std::uint8_t { unstated, trade, quote };
 
-  void read_trades(Range& range, std::size_t end, TickSpan out);
+  bool copy_trades(std::size_t first, const TickSpan& out);
   /// False if it stops early.
   bool read_rows(Range& range, std::size_t end, const TickSpan& out);
   // These two add to `row_ticks_`, and return false if they skip something.

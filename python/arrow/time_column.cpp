@@ -34,7 +34,7 @@ void TimeColumn::start(const Column& times, const Column& dates) {
     throw Error("a column of times has an Arrow type that cannot be read");
   }
   unit_ = is_stamp ? units.at(std::string_view("smun").find(format[2])) : 0;
-  is_local_ = is_stamp && format.ends_with(':');
+  is_local_ = is_stamp && format.ends_with(':') && has_zone_option_;
   if (is_stamp) {
     least_ = min_time / unit_;
     end_ = max_time / unit_;
@@ -44,6 +44,16 @@ void TimeColumn::start(const Column& times, const Column& dates) {
       reader_.preview(dates.text(row));
     }
   }
+}
+
+bool TimeColumn::copy(std::size_t first, std::span<Nanos> out) const {
+  if (unit_ == 0 || is_local_ || !times_.copy(first, out)) return false;
+  const auto is_outside = [least = least_, end = end_](Nanos count) { return count < least || count >= end; };
+  if (std::ranges::any_of(out, is_outside)) return false;
+  if (const Nanos unit = unit_; unit != 1) {
+    for (Nanos& time : out) time *= unit;
+  }
+  return true;
 }
 
 Nanos TimeColumn::to_utc(Nanos local) {

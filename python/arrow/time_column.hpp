@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "feeds/decoders/time_text.hpp"
 #include "python/arrow/column.hpp"
@@ -10,7 +11,8 @@ namespace tapewarp::arrow {
 /// Reads timestamps as they are, and numbers and texts as tick CSV reads them.
 class TimeColumn {
  public:
-  explicit TimeColumn(const ReadOptions& options) : reader_(options), zone_(options.timezone) {}
+  explicit TimeColumn(const ReadOptions& options)
+      : reader_(options), zone_(options.timezone), has_zone_option_(!options.timezone.empty()) {}
 
   /// `dates` is text, or absent.
   void start(const Column& times, const Column& dates);
@@ -24,6 +26,9 @@ class TimeColumn {
     return read_slowly(row);
   }
 
+  /// False if one of the rows needs `read`.
+  bool copy(std::size_t first, std::span<Nanos> out) const;
+
   /// Whether it knows the unit, and so needs no more rows to learn from.
   bool is_steady() const { return unit_ != 0; }
 
@@ -36,6 +41,7 @@ class TimeColumn {
   TimeZone zone_;
   Column times_;
   Column dates_;
+  bool has_zone_option_;
   bool is_local_ = false;
   // Counts from `least_` up to `end_` are of `unit_`.
   Nanos unit_ = 0;

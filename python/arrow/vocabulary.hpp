@@ -26,6 +26,7 @@ class Vocabulary {
 
  private:
   std::uint32_t find(std::string_view text);
+  SymbolCache::Key key_of(const Column& texts, std::size_t row) const;
   void number_texts(std::size_t first, std::span<std::uint32_t> words);
   void number_indices(std::size_t first, std::span<std::uint32_t> words);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "python/arrow/vocabulary.hpp"
@@ -20,23 +20,37 @@ class WordColumn {
   void load(std::size_t first, std::size_t count) {
     first_ = first;
     vocabulary_.number(first, std::span(words_).first(count));
-    meanings_.resize(vocabulary_.size());
+    meanings_.resize(vocabulary_.size(), unknown);
   }
 
   /// `interpret` is asked once for each text, unless it throws.
   template <class Interpret>
   Meaning read(std::size_t row, const Interpret& interpret) {
     const std::uint32_t word = words_[row - first_];
-    if (!meanings_[word]) [[unlikely]]
-      meanings_[word] = interpret(vocabulary_.text(word));
-    return *meanings_[word];
+    if (meanings_[word] == unknown) [[unlikely]]
+      meanings_[word] = static_cast<std::uint32_t>(interpret(vocabulary_.text(word)));
+    return static_cast<Meaning>(meanings_[word]);
+  }
+
+  /// The rows that were loaded. False if one has a text that `read` has not yet interpreted.
+  bool copy(std::span<Meaning> out) const {
+    const std::uint32_t* meanings = meanings_.data();
+    std::uint32_t all = 0;
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      const std::uint32_t meaning = meanings[words_[i]];
+      out[i] = static_cast<Meaning>(meaning);
+      all |= meaning;
+    }
+    return all != unknown;
   }
 
  private:
+  static constexpr std::uint32_t unknown = ~0U;
+
   Vocabulary vocabulary_;
   std::size_t first_ = 0;
   std::array<std::uint32_t, block_rows> words_{};
-  std::vector<std::optional<Meaning>> meanings_;
+  std::vector<std::uint32_t> meanings_;
 };
 
 }  // namespace tapewarp::arrow

@@ -58,8 +58,9 @@ class _InMemory(Table):
         self.name = name
         self.header = [str(label) for label in header]
         self._all = columns
-        with _as_error(name):
-            self.rows = len(columns[0]) if columns else 0
+        if columns and not hasattr(columns[0], "__len__"):
+            raise Error(f"{name}: the column {self.header[0]!r} is one value, not a value for each row")
+        self.rows = len(columns[0]) if columns else 0
 
     def is_sorted(self, picks: Picks) -> bool:
         return _columns.is_ascending(self._column(picks["time"]))

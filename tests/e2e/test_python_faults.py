@@ -129,13 +129,15 @@ def test_threads_that_share_a_large_table_read_what_one_does(extra):
     )
     frame = frame.assign(**extra)
     frame.loc[[5, 40_000, 130_000], "size"] = 0
+    frame.loc[[20_000, 70_000], "price"] = np.nan, np.inf
     frame.loc[150_000:150_002, "size"] = -1
-    kept = frame[frame["size"] > 0]
+    frame.loc[180_000, "time"] = 9_000_000_000_000
+    kept = frame[(frame["size"] > 0) & np.isfinite(frame.price) & (rows != 180_000)]
     with pytest.raises(tw.Error, match="row 150000: the size is negative"):
         tw.run(frame, ECHO, threads=4)
     with pytest.warns(tw.TapewarpWarning):
         result = tw.run(frame, ECHO, threads=4, skip_bad=True, batch=100_000)
-    assert (result.summary.skipped, result.summary.malformed) == (3, 3)
+    assert (result.summary.skipped, result.summary.malformed) == (5 if "bid" not in extra else 4, 4)
     got = result["tick"].to_pandas()
     np.testing.assert_array_equal(got.price, kept.price)
     np.testing.assert_array_equal(got.symbol.astype(int), kept.symbol)
