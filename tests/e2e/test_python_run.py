@@ -274,9 +274,8 @@ def test_an_engine_outlasts_a_bad_batch_and_closes_bars_when_told_the_time():
 def test_each_flag_for_reading_and_computing_is_an_option(tapewarp):
     flags = set(re.findall(r"^ +(?:-\w,)?--([a-z-]+)", tapewarp("replay", "--help").stdout.decode(), re.M))
     options = {name.replace("_", "-") for name in RunOptions.__annotations__}
-    assert (
-        flags - options == {"help", "config", "out", "publish", "wait", "speed", "spin", "from", "to"} & flags
-    )
+    assert options - flags == {"start", "end"}
+    assert flags - options == {"help", "config", "out", "publish", "wait", "speed", "spin", "from", "to"}
 
 
 def test_the_stubs_name_what_the_module_has():
