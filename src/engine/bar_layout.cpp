@@ -1,5 +1,7 @@
 #include "engine/bar_layout.hpp"
 
+#include <algorithm>
+
 #include "core/calendar.hpp"
 #include "ops/bar.hpp"
 #include "tapewarp/error.hpp"
@@ -42,6 +44,25 @@ void lay_out_bars(const Plan& plan, const Frame& frame, Nanos grace, Schedule& s
   } else {
     lay_out_open_bars<ops::QuoteBar>(schedule.open_bars, layout);
   }
+}
+
+bool has_bars_only_in(const SavedFrame& saved, const std::deque<Nanos>& ends) {
+  const std::uint64_t key = mix_keys(saved.cadence_key, static_cast<std::uint64_t>(Role::open_bars));
+  const std::size_t place = std::ranges::find(saved.fields, key) - saved.fields.begin();
+  if (place == saved.fields.size()) return true;
+  for (const std::uint64_t start : record_starts(saved)) {
+    const std::uint64_t* record = &saved.words[start];
+    for (std::size_t field = 0; field < place; ++field) record += 1 + record[0];
+    const std::uint64_t count = record[0] == 0 ? 0 : record[1];
+    Nanos before = -never;
+    for (std::uint64_t i = 0; i < count; ++i) {
+      if (count >= record[0]) return false;
+      const auto end = static_cast<Nanos>(record[2 + i * ((record[0] - 1) / count)]);
+      if (end <= before || !std::ranges::binary_search(ends, end)) return false;
+      before = end;
+    }
+  }
+  return true;
 }
 
 }  // namespace tapewarp

@@ -1,7 +1,10 @@
 #include "engine/saved_state.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <unordered_map>
+
+#include "ops/span.hpp"
 
 namespace tapewarp {
 namespace {
@@ -15,6 +18,42 @@ std::vector<std::uint64_t> take_words(PackedReader& reader) {
   std::vector<std::uint64_t> words(reader.count());
   reader.array(words.data(), words.size());
   return words;
+}
+
+/// `record` holds a Span for each slot, of a window that keeps up to `capacity` steps.
+bool has_sound_spans(const std::uint64_t* record, std::uint64_t capacity) {
+  constexpr std::size_t words = 1 + sizeof(ops::Span) / sizeof *record;
+  if (record[0] % words != 0) return false;
+  for (const std::uint64_t* slot = record + 1; slot != record + 1 + record[0]; slot += words) {
+    ops::Span span{};
+    std::memcpy(&span, slot + 1, sizeof span);
+    if (slot[0] != 1 || span.steps >> 62 != 0 || span.front > span.steps || span.pivot > span.steps ||
+        span.steps - span.front > capacity)
+      return false;
+  }
+  return true;
+}
+
+/// Kernels take a Span's numbers as bounds of loops and as places in rings.
+void check_spans(const std::vector<StateField>& fields, const std::vector<FieldSource>& sources,
+                 const SavedFrame& saved) {
+  std::unordered_map<std::size_t, std::uint32_t> rings;  // their capacities, by the offset of their Span
+  for (const StateField& field : fields) {
+    if (field.kind == StateField::Kind::recent) rings[field.count_offset] = field.capacity;
+  }
+  if (rings.empty()) return;
+  std::vector<std::uint32_t> capacities(saved.fields.size());
+  for (const auto& [record, field] : sources) {
+    if (record != FieldSource::missing && rings.contains(field.offset))
+      capacities[record] = rings[field.offset];
+  }
+  for (std::uint64_t next : record_starts(saved)) {
+    for (const std::uint32_t capacity : capacities) {
+      if (capacity > 0 && !has_sound_spans(&saved.words[next], capacity))
+        throw Error("the saved state is damaged");
+      next += 1 + saved.words[next];
+    }
+  }
 }
 
 }  // namespace
@@ -77,6 +116,7 @@ std::vector<FieldSource> match_fields(const std::vector<StateField>& fields, con
     }
   }
   std::ranges::stable_sort(sources, {}, &FieldSource::record);
+  check_spans(fields, sources, saved);
   return sources;
 }
 

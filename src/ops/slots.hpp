@@ -28,7 +28,8 @@ struct Slots {
     Key* keys = reinterpret_cast<Key*>(this + 1);
     auto* table = reinterpret_cast<std::uint32_t*>(&index + 1);
     const auto entry = [&](Key wanted) -> std::uint32_t& {
-      std::uint64_t hash = bit_cast<std::uint64_t>(wanted.value) + static_cast<std::uint64_t>(wanted.outer);
+      std::uint64_t hash =
+          bit_cast<std::uint64_t>(wanted.value) + (bit_cast<std::uint64_t>(wanted.outer) >> 32);
       for (int round = 0; round < 2; ++round) hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
       for (hash >>= 32;; ++hash) {
         std::uint32_t& slot = table[hash & mask];

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "core/packed_bytes.hpp"
+#include "engine/bar_layout.hpp"
 #include "engine/state_keys.hpp"
 
 namespace tapewarp {
@@ -185,9 +186,13 @@ std::string BarClock::save() const {
   return out;
 }
 
-void BarClock::restore(std::string_view saved) {
+void BarClock::restore(std::string_view saved, const std::vector<SavedFrame>& frames) {
   PackedReader reader(saved, "the saved clock");
   clock_ = static_cast<Nanos>(reader.number());
+  const auto is_far_out = [](Nanos time) {
+    return time < min_time - 2 * max_duration || time > max_time + 2 * max_duration;
+  };
+  if (is_far_out(clock_)) reader.fail();
   std::map<std::uint64_t, std::deque<Nanos>> lists;
   while (!reader.done()) {
     std::deque<Nanos>& list = lists[reader.number()];
@@ -197,6 +202,10 @@ void BarClock::restore(std::string_view saved) {
   for (TimeFrame& frame : frames_) {
     OpenPeriods& periods = frame.periods;
     periods.ends = lists[frame.key];
+    if (std::ranges::any_of(periods.ends, is_far_out) || !std::ranges::is_sorted(periods.ends)) reader.fail();
+    for (const SavedFrame& bars : frames) {
+      if (bars.cadence_key == frame.key && !has_bars_only_in(bars, periods.ends)) reader.fail();
+    }
     if (const std::deque<Nanos>& more = lists[second_key(frame.key)]; more.size() == 2) {
       periods.empty_steps = more[0];
       periods.fixed_until = more[1];

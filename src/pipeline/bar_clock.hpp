@@ -5,6 +5,7 @@
 
 #include "core/symbol_list.hpp"
 #include "engine/batch.hpp"
+#include "engine/saved_state.hpp"
 #include "formula/plan.hpp"
 #include "pipeline/open_periods.hpp"
 
@@ -32,7 +33,8 @@ class BarClock {
 
   std::string save() const;
   /// Frames whose name or cadence is not among the saved ones begin with no period open.
-  void restore(std::string_view saved);
+  /// Throws Error unless it agrees with the open bars of `frames`.
+  void restore(std::string_view saved, const std::vector<SavedFrame>& frames);
 
  private:
   struct TimeFrame {

@@ -91,7 +91,7 @@ class Pipeline::Stages {
       options_.grace = state.grace;
       start_backend();
     }
-    clock_.restore(state.clock);
+    clock_.restore(state.clock, state.frames);
     return backend_->restore(state.frames, ids);
   }
 

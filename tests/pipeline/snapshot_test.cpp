@@ -255,9 +255,10 @@ TEST_CASE(
   expect_warm({{}, process.finish(market, 25)}, bars + ticks, market, "tick");
 }
 
-// It takes a checkpoint's checksum to see a flip inside a number, so these are not run.
-TEST_CASE("restoring a snapshot with a flipped bit stays within its memory") {
-  const std::string saved = snapshot_after(bars + ticks, steady(25), 25);
+// It takes a checkpoint's checksum to see a flip inside a number, so the results are not looked at.
+TEST_CASE("a snapshot with a flipped bit is refused, or runs on within its memory") {
+  const Market market = steady(60);
+  const std::string saved = snapshot_after(bars + ticks, market, 25);
   Random random(1);
   std::size_t refused = 0;
   for (std::size_t i = 0; i < saved.size(); ++i) {
@@ -266,11 +267,24 @@ TEST_CASE("restoring a snapshot with a flipped bit stays within its memory") {
     Process process(bars + ticks, 0);
     try {
       process.restore(flipped);
+      process.finish(market, 25);
     } catch (const Error&) {
       ++refused;
     }
   }
   CHECK(refused > saved.size() / 10);
+}
+
+TEST_CASE("a snapshot is refused if a window or an open bar lies where none can") {
+  const std::string saved = snapshot_after(bars + ticks, steady(25), 25);
+  const auto words = [](const std::vector<Nanos>& numbers) {
+    return std::string(reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(Nanos));
+  };
+  // The window of 4 s has taken 25 steps and begins at step 21, and the open bar ends at 30 s.
+  for (const std::string& damaged : {changed(saved, words({25, 21}), words({25, 26})),
+                                     changed(saved, words({30 * second}), words({20 * second}))}) {
+    CHECK_THROWS_WITH(Process(bars + ticks, 0).restore(damaged), ContainsSubstring("damaged"));
+  }
 }
 
 }  // namespace
