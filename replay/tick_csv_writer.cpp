@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "core/csv_text.hpp"
 #include "core/output_file.hpp"
@@ -12,6 +14,7 @@ namespace tapewarp {
 namespace {
 
 constexpr double empty_cell = std::numeric_limits<double>::quiet_NaN();
+constexpr std::size_t max_early_parts = std::size_t{1} << 20;
 
 /// Puts parts together again. Bars have a header of their own, so an input that has ticks too changes
 /// headers.
@@ -29,21 +32,19 @@ class TickCsvWriter final : public TickWriter {
     for (std::size_t i = 0; i < ticks.count; ++i) {
       const Tick tick = ticks.get(i);
       if (tick.kind == TickKind::clock) continue;
-      if (cells_of_ && (cells_of_->time != tick.time || cells_of_->symbol != tick.symbol)) write_lone_cells();
-      if (is_part(tick.kind)) {
-        keep(tick);
-      } else if (tick.kind == TickKind::bar) {
-        write_bar(tick);
-      } else {
-        write_tick(tick);
+      if (header_ == Header::none && tick.kind == TickKind::column && early_.size() < max_early_parts) {
+        early_.push_back(tick);
+        continue;
       }
+      if (header_ == Header::none) begin(tick.kind == TickKind::bar_open ? Header::bars : Header::ticks);
+      take(tick);
     }
     file_.flush();  // the input may be a live pipe, with a reader waiting on ours
   }
 
   void finish(bool complete) override {
+    if (header_ == Header::none) begin(Header::ticks);
     write_lone_cells();
-    if (header_ == Header::none) write_header(Header::ticks);
     complete ? file_.commit() : file_.close();
   }
 
@@ -53,6 +54,22 @@ class TickCsvWriter final : public TickWriter {
   static char* put_cell(char* out, double value) {
     *out++ = ',';
     return format_number(out, value);
+  }
+
+  void begin(Header header) {
+    write_header(header);
+    for (const Tick& part : std::exchange(early_, {})) take(part);
+  }
+
+  void take(const Tick& tick) {
+    if (cells_of_ && (cells_of_->time != tick.time || cells_of_->symbol != tick.symbol)) write_lone_cells();
+    if (is_part(tick.kind)) {
+      keep(tick);
+    } else if (tick.kind == TickKind::bar) {
+      write_bar(tick);
+    } else {
+      write_tick(tick);
+    }
   }
 
   void keep(const Tick& part) {
@@ -137,6 +154,7 @@ class TickCsvWriter final : public TickWriter {
   FurtherColumns further_;
   std::vector<double> keys_;
   Header header_ = Header::none;
+  std::vector<Tick> early_;       // further columns that wait for the first header
   std::vector<double> cells_;     // of the further columns, for the next row
   std::optional<Tick> cells_of_;  // the latest part in them
   std::unordered_map<SymbolId, ReadyBar> bars_;

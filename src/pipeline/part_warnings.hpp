@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <functional>
 #include <string>
@@ -40,8 +42,10 @@ class PartWarnings {
   /// At the end of the input.
   void finish(const Warn& warn) const {
     for (const std::string& name : unseen_) {
-      warn("the input has no number in a column '" + name + "', so it is undefined. --columns " + name +
-           "=HEADING names one, and a tape has only those of `ticks --extra`");
+      warn(
+          fmt::format("the input has no number in a column '{0}', so it is undefined. --columns {0}=HEADING "
+                      "names one, and a tape has only those of `ticks --extra`",
+                      name));
     }
   }
 

@@ -212,6 +212,14 @@ def test_tick_csv_and_tapes_lose_nothing(tapewarp, minutes):
     assert tapewarp("ticks", "copy.tape", *KEEP_ALL).stdout == (tapewarp.folder / "copy.csv").read_bytes()
 
 
+def test_a_first_row_with_only_a_further_column_is_under_the_header_of_the_bars(tapewarp):
+    path = tapewarp.write(
+        "in.csv", "time,symbol,open,high,low,close,volume,fees\n1,A,,,,,,7\n2,A,2,4,1,3,5,8\n"
+    )
+    table = tapewarp("ticks", path, "--extra", "fees").table()
+    np.testing.assert_array_equal(table[["close", "fees"]], [[np.nan, 7], [3, 8]])
+
+
 def test_the_daemon_records_them_and_goes_on_after_a_restart(tapewarp, minutes):
     config = 'grace = "1h"\n' + EVERYTHING + STDIN + 'bar_time = "end"\n' + record()
     bars = minutes.sort_values("time", kind="stable")
