@@ -21,10 +21,10 @@ struct FeedConfig {
   std::vector<std::string> symbols;
   std::string prefix;
   Nanos stale_after = 0;  ///< 0 is never
-  /// The further columns that the formulas read, for a feed whose rows may have them.
-  std::vector<std::string> extra_columns;
   /// Those of the type's own keys that were given. A duration is in nanoseconds.
   std::map<std::string, Value> options;
+  /// The further columns that the formulas read, for a feed whose rows may have them.
+  std::vector<std::string> extra_columns;
 
   /// `T` is one of `Value`'s types.
   template <class T>
