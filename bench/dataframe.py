@@ -41,20 +41,24 @@ def main(program: str, ticks: str = "1e7", backend: Any = "auto") -> int:
         sources = inputs(program, ticks, Path(folder, "market.tape"))
         for config in ("ticks.toml", "bars.toml"):
             best = dict.fromkeys(sources, float("inf"))
-            results = {}
+            least_cpu, results = dict(best), {}
             # In turns, so that a busy spell of the machine falls on all alike.
             for name in list(sources) * RUNS:
-                start = time.perf_counter()
+                start, cpu_start = time.perf_counter(), time.process_time()
                 results[name] = tapewarp.run(
                     sources[name], Path(__file__).with_name(config), backend=backend, progress=False
                 )
                 best[name] = min(best[name], time.perf_counter() - start)
+                least_cpu[name] = min(least_cpu[name], time.process_time() - cpu_start)
             print(f"{config}: {results['tape']}")
             for name, seconds in best.items():
                 if results[name] != results["tape"]:
                     sys.exit(f"the results from {name} differ from the tape's")
                 worst = max(worst, seconds / best["tape"])
-                print(f"  {name:20}{seconds:7.3f} s {seconds / best['tape']:6.2f} times the tape")
+                print(
+                    f"  {name:20}{seconds:7.3f} s, {seconds / best['tape']:.2f} times the tape;"
+                    f" {least_cpu[name]:.3f} CPU s, {least_cpu[name] / least_cpu['tape']:.2f} times"
+                )
     return int(worst > GOAL)
 
 
