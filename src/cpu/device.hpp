@@ -35,7 +35,7 @@ class Device final : public Memory {
       }
       return buffer_->span().first(capacity);
     }
-    static void send(const Batch&) {}
+    static void send(const TickSpan&) {}
     static TickSpan receive(const Batch& batch) { return batch.ticks; }
     static void send_back(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
     static void await_results() {}

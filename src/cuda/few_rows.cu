@@ -119,7 +119,7 @@ __device__ void write_values(const FrameView& view, const Outlet* outlets, std::
   for (std::uint32_t i = (blockDim.x - 1 - threadIdx.x) / 32; i < count; i += blockDim.x / 32) {
     const Outlet outlet = outlets[i];
     for (std::uint32_t row = first_row + threadIdx.x % 32; row < end_row; row += 32)
-      view.outlet[std::size_t{outlet.value} * view.rows.count + row] =
+      view.outlet.values[std::size_t{outlet.value} * view.rows.count + row] =
           ops::canonical(view.column(outlet.column)[row]);
   }
 }
@@ -148,13 +148,18 @@ __global__ void __launch_bounds__(2 * threads)
   __shared__ Segment own[max_block_rows];
   if (threadIdx.x < segments) own[threadIdx.x] = view.segment(first + threadIdx.x);
   __syncthreads();
+  if (const std::uint32_t i = blockDim.x - 1 - threadIdx.x;
+      view.outlet.values != nullptr && job.begin == 0 && i < segments) {
+    view.outlet.step[own[i].first] = view.rows_counted(own[i].symbol) + 1;
+    view.outlet.symbol[own[i].first] = own[i].symbol;
+  }
 
   for (std::uint32_t at = job.begin; at != job.end;) {
     const Parts stage = *job.list<Parts>({at, 1});
     at = stage.rings.offset + stage.rings.count * sizeof(History);
     for (std::uint32_t row = first_row; row < end_row; row += 32)
       run_maps(view, job, stage, locals, row, end_row);
-    if (view.outlet != nullptr)
+    if (view.outlet.values != nullptr)
       write_values(view, job.list<Outlet>(stage.outlets), stage.outlets.count, first_row, end_row);
     for (std::uint32_t item = threadIdx.x; item < stage.tasks.count * segments; item += blockDim.x) {
       const Segment segment = own[item % segments];

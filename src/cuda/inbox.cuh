@@ -41,11 +41,11 @@ class Inbox final : private Allocator {
     return TickSpan::over(pinned_.reserve_exactly(*this, bytes), room).first(capacity);
   }
 
-  void send(const Batch& batch) {
-    is_sent_ = batch.ticks.count > most_fetched_ticks;
+  void send(const TickSpan& ticks) {
+    is_sent_ |= ticks.count > most_fetched_ticks;
     if (!is_sent_) return;
     const cudaStream_t own = stream();
-    for_each_column(batch, [&](void* to, const void* from, std::size_t bytes) {
+    for_each_column(ticks, ticks.has_quotes(), [&](void* to, const void* from, std::size_t bytes) {
       TAPEWARP_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, own));
     });
     copied_.record(own);
@@ -53,14 +53,14 @@ class Inbox final : private Allocator {
 
   /// A kernel fetches a small batch, in less time than the copies take to start.
   TickSpan receive(const Batch& batch) {
-    if (!is_sent_) send(batch);
+    if (!is_sent_) send(batch.ticks);
     if (std::exchange(is_sent_, false)) {
       copied_.hold_back(receiver_.stream());
     } else {
       Fetch fetch{};
       std::uint32_t words = 0;
       Fetch::Column* next = fetch.columns;
-      for_each_column(batch, [&](void* to, const void* from, std::size_t bytes) {
+      for_each_column(batch.ticks, batch.quotes > 0, [&](void* to, const void* from, std::size_t bytes) {
         *next++ = {static_cast<uint4*>(to), static_cast<const uint4*>(from),
                    blocks_for(bytes, sizeof(uint4))};
         words += next[-1].words;
@@ -83,15 +83,14 @@ class Inbox final : private Allocator {
   static constexpr std::size_t most_fetched_ticks = 12'288;
 
   template <class Copy>
-  void for_each_column(const Batch& batch, const Copy& copy) const {
-    const TickSpan& ticks = batch.ticks;
+  void for_each_column(const TickSpan& ticks, bool has_quotes, const Copy& copy) const {
     const auto column = [&](auto* to, const auto* from) { copy(to, from, ticks.count * sizeof *to); };
     column(on_card_.time, ticks.time);
     column(on_card_.symbol, ticks.symbol);
     column(on_card_.kind, ticks.kind);
     column(on_card_.price, ticks.price);
     column(on_card_.size, ticks.size);
-    if (batch.quotes == 0) return;
+    if (!has_quotes) return;
     column(on_card_.ask, ticks.ask);
     column(on_card_.ask_size, ticks.ask_size);
   }

@@ -24,9 +24,6 @@ struct Wanted {
 /// Picks the rows that are wanted or fired a signal, and writes them to the host in step order.
 class Collector {
  public:
-  /// Of a row: its event and symbol, time, step and price.
-  static constexpr std::size_t head_words = 4;
-
   Collector(Memory& memory, const Frame& frame, const Schedule& schedule)
       : values_(static_cast<std::uint32_t>(frame.values.size())),
         signals_(static_cast<std::uint32_t>(frame.signals.size())),
@@ -39,10 +36,18 @@ class Collector {
     columns_.assign(memory, columns);
   }
 
-  /// Where the values will go, if all rows are wanted as they lie.
-  double* outlet(Memory& memory, const Rows& rows, Interest interest, ResultMemory& results) const {
-    if (!takes_all(interest) || rows.steps > 1) return nullptr;
-    return results.on_host.reserve(memory, rows.count * row_words_) + head_words * rows.count;
+  /// Where a program may write the results, if all rows of one step of a time frame are wanted.
+  ResultColumns outlet(Memory& memory, const Rows& rows, Interest interest, ResultMemory& results) const {
+    if (!takes_all(interest) || rows.steps > 1 || rows.closes_at == nullptr) return {};
+    const Layout layout = lay_out(results.on_host.reserve(memory, rows.count * row_words_), rows.count);
+    return {layout.values, layout.symbol, layout.step};
+  }
+
+  /// What those rows have in common need not cross the bus.
+  void write_step(ResultMemory& results, std::size_t count, std::uint32_t event, Nanos time) const {
+    const Layout layout = lay_out(results.on_host.data(), count);
+    std::fill_n(layout.event, count, event);
+    std::fill_n(layout.time, count, time);
   }
 
   template <class Device>
@@ -114,7 +119,7 @@ class Collector {
     double* const to = stages ? memory.staged.reserve(device, words) : on_host;
     device.side_by_side([&] {
       if (signals_ > 0 || price_ != no_column) write_signals(device, view, rows, count, to);
-      if (view.outlet != nullptr) return;
+      if (view.outlet.values != nullptr) return;
       write_heads(device, view, rows, count, to);
       write_values(device, view, rows, count, to);
     });
@@ -189,6 +194,9 @@ class Collector {
   };
 
  private:
+  /// Of a row: its event and symbol, time, step and price.
+  static constexpr std::size_t head_words = 4;
+
   Layout lay_out(double* memory, std::size_t count) const {
     auto* event = reinterpret_cast<std::uint32_t*>(memory);
     return {event,

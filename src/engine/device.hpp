@@ -26,7 +26,7 @@
 //   mark(), wait_for(mark)         the same, for the work before the mark only
 //   Program                        made from a Schedule; run(device, first_stage, end_stage, view), and
 //                                  run_across(device, stage, view, step_rows) for a stage's cross-sections.
-//                                  Where it writes_values(rows), it copies them to the view's outlet.
+//                                  Where it writes_values(rows), it fills the view's outlet.
 //
 // A body captures by value, and only pointers and plain views.
 #ifdef __CUDACC__

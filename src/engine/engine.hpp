@@ -109,7 +109,7 @@ class Engine final : public Backend {
       results.resize(frames);
     }
     TickSpan prepare(std::size_t capacity) override { return inbox.prepare(capacity); }
-    void send() override { inbox.send(batch); }
+    void send(const TickSpan& ticks) override { inbox.send(ticks); }
     void await_results() override { inbox.await_results(); }
 
     typename Device::Inbox inbox;

@@ -54,7 +54,7 @@ class FrameEngine {
     if (view_.rows.count == 0) return;
     view_.outlet = program_.writes_values(view_.rows)
                        ? collector_.outlet(device_, view_.rows, interest_of(demand), memory)
-                       : nullptr;
+                       : ResultColumns{};
     // The odd multiple keeps the same row of many columns out of one cache set.
     view_.column_stride = (view_.rows.count + 31) / 32 * 32 | 32;
     view_.columns = columns_.reserve(device_, view_.column_stride * Device::whole_columns(schedule_));
@@ -71,7 +71,10 @@ class FrameEngine {
     FrameRows rows = collector_.collect(
         device_, view_,
         {interest, wanted, context.named.market(), !frame_.name.empty() && demand->wants_last(id_)}, memory);
-    rows.steps = static_cast<std::uint32_t>(context.batch.periods[id_].closes_at.size());
+    const Periods& periods = context.batch.periods[id_];
+    if (rows.count > 0 && view_.outlet.values != nullptr)
+      collector_.write_step(memory, rows.count, periods.closes_at[0], periods.ends[0]);
+    rows.steps = static_cast<std::uint32_t>(periods.closes_at.size());
     rows.interest = interest;
     return rows;
   }
@@ -129,9 +132,6 @@ class FrameEngine {
 
   void load_sources(const BatchContext& context, const std::deque<FrameEngine>& frames) {
     device_.side_by_side([&] {
-      if (view_.outlet != nullptr)
-        collector_.write_heads(device_, view_, nullptr, view_.rows.count,
-                               view_.outlet - Collector::head_words * view_.rows.count);
       for (const NodeId id : schedule_.sources) {
         if (frame_.nodes[id].op == Op::input)
           row_maker_.load(context, view_.rows, frame_.nodes[id], view_.column(schedule_.column_of[id]));

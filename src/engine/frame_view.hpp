@@ -68,6 +68,13 @@ struct Segment {
   }
 };
 
+/// Columns of the results on the host, for a program to fill as it goes where each symbol has one row.
+struct ResultColumns {
+  double* values = nullptr;  ///< null if it is not to
+  SymbolId* symbol = nullptr;
+  std::uint64_t* step = nullptr;
+};
+
 /// All that the back end sees of a frame.
 struct FrameView {
   Rows rows;
@@ -78,9 +85,7 @@ struct FrameView {
   std::byte* cache = nullptr;
   std::size_t cache_bytes = 0;
   Capped* capped = nullptr;
-  /// If it is not null, the program writes the frame's values there as it makes them, in columns of
-  /// `rows.count`.
-  double* outlet = nullptr;
+  ResultColumns outlet;
 
   TAPEWARP_SHARED double* column(ColumnId id) const { return columns + id * column_stride; }
   template <class T>

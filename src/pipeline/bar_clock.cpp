@@ -136,24 +136,28 @@ BarClock::Admitted BarClock::admit(TickSpan ticks, Batch& batch, std::size_t mos
         ++length;
       }
     }
-    if (kept != first && length > 0) ticks.from(kept).copy(ticks.subspan(first, length));
+    if (kept != first && length > 0) {
+      ticks.from(kept).copy(ticks.subspan(first, length));
+      admitted.is_rewritten = true;
+    }
     kept += length;
   }
   batch.ticks = ticks.first(kept);
-  sort_out_kinds(batch);
+  admitted.is_rewritten |= sort_out_kinds(batch);
   end(batch);
   return admitted;
 }
 
-void BarClock::sort_out_kinds(Batch& batch) const {
+bool BarClock::sort_out_kinds(Batch& batch) const {
   const std::span kinds(batch.ticks.kind, batch.ticks.count);
   std::uint8_t highest = 0;
   for (const TickKind kind : kinds) highest = std::max(highest, static_cast<std::uint8_t>(kind));
   const auto last = static_cast<TickKind>(highest);
   batch.quotes = last >= TickKind::quote ? std::ranges::count(kinds, TickKind::quote) : 0;
   batch.parts = is_part(last) ? std::ranges::count_if(kinds, is_part) : 0;
-  if (keeps_special_ && last >= TickKind::special_trade)
-    std::ranges::transform(kinds, kinds.begin(), as_regular);
+  if (!keeps_special_ || last < TickKind::special_trade) return false;
+  std::ranges::transform(kinds, kinds.begin(), as_regular);
+  return true;
 }
 
 bool BarClock::close_all(Batch& batch, std::size_t most_rows) {

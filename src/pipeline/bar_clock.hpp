@@ -19,6 +19,7 @@ class BarClock {
     std::size_t ticks = 0;  ///< from the front, with those that were removed
     std::size_t late = 0;   ///< trades
     std::size_t outside = 0;
+    bool is_rewritten = false;  ///< whether a tick that stays has moved or changed
   };
 
   /// `plan` and `symbols` outlive this.
@@ -54,8 +55,9 @@ class BarClock {
     bool but_listed = false;
   };
 
-  /// Counts its quotes and parts, and takes off the conditions that are not to matter.
-  void sort_out_kinds(Batch& batch) const;
+  /// Counts its quotes and parts, and takes off the conditions that are not to matter. Returns whether it
+  /// did.
+  bool sort_out_kinds(Batch& batch) const;
   void begin(Batch& batch, std::size_t most_rows);
   void end(Batch& batch) const;
   /// Moves the clock over the calm ticks from `next` on, and returns where they end.

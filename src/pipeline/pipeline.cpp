@@ -161,15 +161,19 @@ class Pipeline::Stages {
       const BarClock::Admitted admitted = clock_.admit(some, place->slot->batch, batch_limit());
       counts_.late += admitted.late;
       counts_.outside += admitted.outside;
-      return some.from(admitted.ticks);
+      return admitted;
     };
-    TickSpan rest = admit_some(ticks);
+    // Most batches pass the clock unchanged, so they cross the bus meanwhile.
+    place->slot->send(ticks);
+    const BarClock::Admitted first = admit_some(ticks);
+    if (first.is_rewritten) place->slot->send(place->slot->batch.ticks);
+    TickSpan rest = ticks.from(first.ticks);
     if (rest.count == 0) return true;
     const TickBuffer waiting(rest.count);
     waiting.span().copy(rest);
     for (rest = waiting.span(); rest.count > 0 && goes_on(ending);) {
       place = send_and_take(place);
-      rest = admit_some(rest);
+      rest = rest.from(admit_some(rest).ticks);
       TickSpan& taken = place->slot->batch.ticks;
       const TickSpan room = place->slot->prepare(ticks.count);
       room.copy(taken);
@@ -185,7 +189,6 @@ class Pipeline::Stages {
   }
 
   void queue(Place* place) {
-    place->slot->send();
     ++unfinished_batches_;
     filled_.put(place);
   }
