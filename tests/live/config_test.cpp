@@ -26,8 +26,13 @@ TEST_CASE("feeds come sorted by name, with their type's defaults") {
                                           "c.toml");
   REQUIRE(configs.size() == 2);
   CHECK(configs[0] == FeedConfig{.name = "mine", .type = "stdin", .stale_after = 5 * second});
-  CHECK(configs[1] ==
-        FeedConfig{"spot", "binance", "ws://127.0.0.1:9", {"A"}, "s:", minute, {{"quotes", false}}});
+  CHECK(configs[1] == FeedConfig{.name = "spot",
+                                 .type = "binance",
+                                 .url = "ws://127.0.0.1:9",
+                                 .symbols = {"A"},
+                                 .prefix = "s:",
+                                 .stale_after = minute,
+                                 .options = {{"quotes", false}}});
   CHECK(parse_feed_configs(spot + "ca_file = 'ca.pem'", "etc/c.toml")[0].option<std::string>("ca_file", "") ==
         "etc/ca.pem");
   CHECK(parse_feed_configs("grace = 0", "c.toml").empty());
