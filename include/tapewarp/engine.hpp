@@ -76,7 +76,8 @@ class TAPEWARP_API Engine {
     std::function<void(std::string_view)> on_warning;
     Backend backend = Backend::automatic;
     unsigned threads = 0;  ///< of the CPU back end; 0 is one a core
-    unsigned device = 0;   ///< of the CUDA back end
+    /// Of the CUDA back end. It becomes the current device of the threads that call the engine.
+    unsigned device = 0;
   };
 
   /// These throw UsageError for a wrong configuration, and Error if the back end cannot start.

@@ -4,6 +4,8 @@
 namespace tapewarp::cuda {
 
 void* Allocator::grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) {
+  // Work that was held back starts here, where a failure can be thrown, and not in `release`.
+  if (block != nullptr) stream();
   turn_to_card();
   void* larger = nullptr;
   if (place == Place::host) {

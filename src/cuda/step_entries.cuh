@@ -23,11 +23,13 @@ struct Entries {
   std::uint64_t* groups;
   std::uint32_t* rows;
   std::uint32_t count;
+  std::uint32_t run_length;  ///< of its sorted runs, a power of two
 
   /// `room` has `entry_bytes(grouped)` for each.
-  __device__ static Entries over(std::byte* room, std::uint32_t count) {
+  __device__ static Entries over(std::byte* room, std::uint32_t count, std::uint32_t run_length) {
     auto* keys = reinterpret_cast<std::uint64_t*>(room);
-    return {keys, keys + count, reinterpret_cast<std::uint32_t*>(keys + (grouped ? 2 : 1) * count), count};
+    return {keys, keys + count, reinterpret_cast<std::uint32_t*>(keys + (grouped ? 2 : 1) * count), count,
+            run_length};
   }
 
   __device__ std::uint64_t group(std::uint32_t i) const { return grouped ? groups[i] : 0; }
@@ -37,8 +39,8 @@ struct Entries {
     if (grouped) groups[i] = entry.group;
   }
 
-  /// In `runs` sorted runs from `first` on, each as long as the block: how many entries precede `entry`, or
-  /// also equal it. The searches are interleaved, since each waits for its loads.
+  /// In `runs` runs from `first` on: how many entries precede `entry`, or also equal it. The searches are
+  /// interleaved, since each waits for its loads.
   template <bool or_equal, int runs>
   __device__ std::uint32_t search(const CrossEntry& entry, std::uint32_t first) const {
     const auto is_before = [&](std::uint32_t i) {
@@ -46,12 +48,12 @@ struct Entries {
       return or_equal ? !precedes<grouped>(entry, other) : precedes<grouped>(other, entry);
     };
     std::uint32_t places[runs];
-    for (int run = 0; run < runs; ++run) places[run] = first + run * blockDim.x;
-    for (std::uint32_t gap = blockDim.x / 2; gap > 0; gap /= 2) {
+    for (int run = 0; run < runs; ++run) places[run] = first + run * run_length;
+    for (std::uint32_t gap = run_length / 2; gap > 0; gap /= 2) {
       for (std::uint32_t& place : places) place += is_before(place + gap - 1) ? gap : 0;
     }
     std::uint32_t total = 0;
-    for (const std::uint32_t place : places) total += (place & (blockDim.x - 1)) + (is_before(place) ? 1 : 0);
+    for (const std::uint32_t place : places) total += (place & (run_length - 1)) + (is_before(place) ? 1 : 0);
     return total;
   }
 
@@ -60,9 +62,17 @@ struct Entries {
   __device__ std::uint32_t count_before(const CrossEntry& entry, std::uint32_t first,
                                         std::uint32_t end) const {
     std::uint32_t total = 0;
-    for (; first + 4 * blockDim.x <= end; first += 4 * blockDim.x) total += search<or_equal, 4>(entry, first);
-    for (; first < end; first += blockDim.x) total += search<or_equal, 1>(entry, first);
+    for (; first + 4 * run_length <= end; first += 4 * run_length) total += search<or_equal, 4>(entry, first);
+    for (; first < end; first += run_length) total += search<or_equal, 1>(entry, first);
     return total;
+  }
+
+  /// Where entry `i` goes when the runs in [first, end) are merged.
+  __device__ std::uint32_t merged_place(std::uint32_t i, std::uint32_t first, std::uint32_t end) const {
+    const CrossEntry own = get(i);
+    const std::uint32_t own_first = i & ~(run_length - 1);
+    return first + count_before<true>(own, first, own_first) + (i - own_first) +
+           count_before(own, own_first + run_length, end);
   }
 };
 
