@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +12,8 @@ PROGRAM = Path(os.environ.get("TAPEWARP", ROOT / "build/tapewarp")).resolve()
 # The build leaves the Python package beside the program.
 os.environ["PYTHONPATH"] = str(PROGRAM.parent / "python")
 sys.path.insert(0, os.environ["PYTHONPATH"])
+# A shell starts its background jobs with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
