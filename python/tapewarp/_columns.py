@@ -72,7 +72,8 @@ def _is_number(kind: pa.DataType) -> bool:
 
 def _as_words(column: pa.Array) -> pa.Array:
     kind = column.type
-    if kind in (_TEXT, pa.string_view()):
+    # pyarrow 24 and older crash when they export a view that has an absent buffer.
+    if kind == _TEXT or (kind == pa.string_view() and all(b is not None for b in column.buffers()[2:])):
         return column
     if _is_text(kind) or types.is_null(kind):
         return column.cast(_TEXT)
