@@ -66,7 +66,7 @@ bool is_frames(ByteSource& bytes, const ReadOptions& options) {
   if (options.format.empty()) return looks_like_frames(bytes);
   if (std::ranges::none_of(frame_formats(), [&](auto name) { return is_format(options, name); }))
     return false;
-  return !is_dialect(options) || looks_like_frames(bytes) ||
+  return !is_dialect(options) || looks_like_frames(bytes) || ends_before_first_frame(bytes) ||
          bytes.peek(1).substr(0, 4096).find("{\"") != std::string_view::npos;
 }
 

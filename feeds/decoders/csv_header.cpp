@@ -199,16 +199,15 @@ class HeaderSearch {
 };
 
 std::string describe_no_header(std::string_view text) {
-  const std::string shown = quote_for_message(text);
-  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
   return fmt::format(
       "found no header such as time,symbol,price,size at {} or in the {} lines after it; name its columns "
-      "with "
-      "--columns time=NAME,price=NAME (numbers from 1 if it has no header), or its vendor with --format{}",
-      shown, max_title_rows,
-      !is_ascii && shown.find("\\x") != std::string::npos
-          ? ". It is not UTF-8: name its --encoding, such as gbk"
-          : "");
+      "with --columns time=NAME,price=NAME (numbers from 1 if it has no header), or its vendor with --format",
+      quote_for_message(text), max_title_rows);
+}
+
+bool is_in_other_encoding(std::string_view text) {
+  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+  return !is_ascii && quote_for_message(text).find("\\x") != std::string::npos;
 }
 
 }  // namespace
@@ -236,6 +235,8 @@ std::optional<CsvHeader> find_csv_header(CsvRows& rows, const ColumnNames& names
     title_bytes += rows.text().size();
   }
   if (context.stop) return {};
+  if (std::ranges::any_of(titles, is_in_other_encoding))
+    failure += ". It is not UTF-8: name its --encoding, such as gbk";
   throw Error(failure);
 }
 

@@ -202,7 +202,9 @@ std::size_t CsvLayout::find_named(Cells header, std::string_view what, const std
   const bool has_exact = std::ranges::find(header, name) != header.end();
   std::size_t found = absent;
   for (std::size_t i = 0; i < header.size(); ++i) {
-    if (has_exact ? header[i] != name : names_.keys()[i] != key) continue;
+    // pandas gives its index no name.
+    const bool is_by_number = header[i].empty() && name == std::to_string(i + 1);
+    if (has_exact ? header[i] != name : names_.keys()[i] != key && !is_by_number) continue;
     if (found != absent) fault_ = fmt::format("two columns are named {}", quote_for_message(name));
     found = i;
     ++known_names_;
@@ -266,7 +268,9 @@ void CsvLayout::check_required() {
   if (!fault_.empty()) return;
   const auto* missing = std::ranges::find_if(bar_prices, [&](Field field) { return !has(field); });
   if (!has(Field::time)) {
-    fault_ = "there is no time column; name it with --columns time=NAME";
+    const bool is_unnamed = !names_.keys().empty() && names_.keys()[0].empty();
+    fault_ = fmt::format("there is no time column; name it with --columns time=NAME{}",
+                         is_unnamed ? ", or time=1 for the first, which has no name" : "");
   } else if (has_bars() && missing != bar_prices.end()) {
     fault_ = fmt::format(
         "there is a close but no {0} column; name it with --columns {0}=NAME, or read each close as a trade "

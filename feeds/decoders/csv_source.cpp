@@ -88,6 +88,21 @@ class CsvSource final : public RecordSource {
     if (setting.beside) take_beside(std::move(setting.beside));
     adopt(header_.layout);
     preview();
+    if (dialect_reader_.is_scale_in_doubt() && !options.decimal_mark.empty()) {
+      dialect_reader_.take_prices_as_written();
+    } else if (dialect_reader_.is_scale_in_doubt()) {
+      warn(
+          fmt::format("the prices are small whole numbers, and are divided by {} as {} writes them; if they "
+                      "have only lost their decimals, pass --decimal-mark point",
+                      dialect_.scale, dialect_.name));
+    }
+    if (options.format.empty() && options.timezone.empty() && !options_.timezone.empty() &&
+        could_be_tick_csv()) {
+      warn(
+          fmt::format("the header is that of {}, so times without a zone are in {}; --timezone names theirs, "
+                      "and --format csv reads plain tick CSV",
+                      dialect_.name, options_.timezone));
+    }
   }
 
   bool has_running_values() const {
@@ -132,6 +147,16 @@ class CsvSource final : public RecordSource {
 
   std::string place() const override { return fmt::format("{}: line {}", bytes_->name(), rows_.line()); }
   void warn(std::string_view text) const { context().warn(fmt::format("{}: {}", bytes_->name(), text)); }
+
+  /// Whether the dialect was chosen by names so common that the file may be anyone's.
+  bool could_be_tick_csv() const {
+    const auto is_renamed = [&](Field field) {
+      return dialect_.columns.fields[static_cast<std::size_t>(field)].has_value();
+    };
+    return !options_.dialects && !header_.is_implied && header_.layout.has(Field::symbol) &&
+           dialect_.time_form.clock_digits == 0 &&
+           std::ranges::none_of(std::array{Field::time, Field::symbol, Field::price}, is_renamed);
+  }
 
   void take_beside(std::unique_ptr<ByteSource> bytes) {
     const std::vector<std::string>& more = dialect_.beside.header;

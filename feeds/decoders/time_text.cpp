@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 
@@ -58,6 +59,16 @@ std::optional<Nanos> read_clock(std::string_view text, std::size_t width) {
          static_cast<Nanos>(number % per_second * (second / per_second));
 }
 
+/// The width at which `text` is a clock from 03:00 on, of which there is one at most; else `usual`.
+std::size_t daytime_width(std::string_view text, std::size_t usual) {
+  if (text.size() == usual) return usual;
+  const std::string_view digits = text.substr(std::min(text.find_first_not_of('0'), text.size()));
+  if (digits.empty()) return usual;
+  const std::size_t width = digits.size() + (digits[0] >= '3' ? 1 : 0);
+  const bool is_clock = width == 6 || width == 8 || width == 9 || width == 12 || width == 15;
+  return is_clock && text.size() <= width && width <= usual ? width : usual;
+}
+
 /// The midnight before a time of a trading day. A Monday's night begins on Friday.
 Nanos calendar_day(Nanos trading_day, Nanos time_of_day) {
   if (time_of_day >= 6 * hour && time_of_day < 18 * hour) return trading_day;
@@ -94,9 +105,14 @@ TimeReader::TimeReader(const ReadOptions& options, TimeForm form)
       form_(form) {}
 
 Nanos TimeReader::read_in_form(std::string_view text, std::string_view date) {
-  const std::optional<Nanos> time_of_day = form_.unit != 0           ? read_count(text, form_.unit)
-                                           : form_.clock_digits != 0 ? read_clock(text, form_.clock_digits)
-                                                                     : std::nullopt;
+  const std::size_t width = form_.daytime ? daytime_width(text, form_.clock_digits) : form_.clock_digits;
+  const std::optional<Nanos> time_of_day = form_.unit != 0 ? read_count(text, form_.unit)
+                                           : width != 0    ? read_clock(text, width)
+                                                           : std::nullopt;
+  // A date and a clock with hundredths. As an epoch it would be microseconds of the 2030s.
+  if (form_.daytime && text.size() == 16 && text.starts_with("20") && std::ranges::all_of(text, is_digit)) {
+    return read(std::string(text) + '0');
+  }
   return time_of_day ? to_utc(on_its_date(*time_of_day, trim(date)), {}) : read(text, date);
 }
 

@@ -23,6 +23,7 @@ std::optional<Nanos> parse_date_option(const ReadOptions& options);
 struct TimeForm {
   Nanos unit = 0;              ///< of a count since midnight
   int clock_digits = 0;        ///< of HHMMSS and its decimals, where zeros at the front may be missing
+  bool daytime = false;        ///< no time is before 03:00, which shows how many decimals a clock has
   bool night_session = false;  ///< the date is a trading day, which began on the weekday evening before it
 };
 

@@ -343,6 +343,104 @@ def test_a_vendors_file_that_someone_has_rearranged(read):
     assert brief(read(taq, "--date", "2020-01-02")) == ["2020-01-02 14:30:00 ENDP 1@2"]
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("93000", "01:30:00"),
+        ("143025", "06:30:25"),
+        ("9300012", "01:30:00.12"),
+        ("09300012", "01:30:00.12"),
+        ("14302506", "06:30:25.06"),
+        ("93000120", "01:30:00.12"),
+        ("143025060", "06:30:25.06"),
+        ("2025010214302506", "06:30:25.06"),
+        ("20250102143025060", "06:30:25.06"),
+    ],
+)
+def test_an_a_share_time_has_the_decimals_that_put_it_in_the_day(read, written, meant):
+    text = f"SecurityID,TradeTime,TradePrice,TradeQty\n600000,{written},7.1,100\n"
+    assert brief(read(text, "--date", "2025-01-02")) == [f"2025-01-02 {meant} 600000 100@7.1"]
+
+
+def test_taq_times_of_the_years_before_nanoseconds(read):
+    times = ("000100000000000", "040000123", "93000123456", "153000123456")
+    text = "Time|Exchange|Symbol|Trade Volume|Trade Price\n" + "".join(f"{t}|N|A|1|2\n" for t in times)
+    assert brief(read(text, "--date", "2015-01-02")) == [
+        f"2015-01-02 {time} A 1@2"
+        for time in ("05:01:00", "09:00:00.123", "14:30:00.123456", "20:30:00.123456")
+    ]
+
+
+def test_databentos_statistics_are_no_trades(read):
+    text = "ts_recv,rtype,price,quantity,stat_type,symbol\n1750000020,24,4750.25,2147483647,7,ES\n"
+    assert brief(read(text)) == []
+
+
+def test_databentos_prices_after_another_program_has_saved_them(read):
+    text = "ts_recv,action,price,size,symbol\n1750000020,T,{},2,YM\n"
+    ticks = ["2025-06-15 15:07:00 YM 2@38000"]
+    for price in ("38000.000000000", "38000000000000", "38000000000000.0", "3.8E+13"):
+        result = read(text.format(price))
+        assert brief(result) == ticks
+        assert "warning" not in result.stderr
+    assert "--decimal-mark point" in read(text.format("38000")).stderr
+    for price in ("38000", "38000000000000"):
+        assert brief(read(text.format(price), "--decimal-mark", "point")) == ticks
+    assert rows(read(text.format("1234567.0")))[0]["price"] == "1234567"
+
+
+def test_bars_of_metatrader_and_dukascopy(read):
+    mt5 = "<DATE>\t<TIME>\t<OPEN>\t<HIGH>\t<LOW>\t<CLOSE>\t<TICKVOL>\t<VOL>\n"
+    mt5 += "2024.01.02\t10:00:00\t2\t4\t1\t3\t9\t5\n"
+    dukascopy = "Gmt time,Open,High,Low,Close,Volume\n02.01.2024 10:00:00.000,2,4,1,3,5\n"
+    ticks = ["2024-01-02 10:00:00 EURUSD bar 2 4 1 3 5"]
+    assert brief(read(mt5, name="EURUSD_M1_202401020000_202401030000.csv")) == ticks
+    assert brief(read(dukascopy, "--symbol", "EURUSD")) == ticks
+
+
+def test_a_zone_that_comes_from_common_names_is_announced(read):
+    text = "timestamp,symbol,price,volume,turnover,direction\n2025-01-02 14:30,A,10,1,10,\n"
+    assert "Asia/Shanghai" in read(text).stderr
+    for flags in (("--timezone", "UTC"), ("--format", "csv")):
+        result = read(text, *flags)
+        assert brief(result) == ["2025-01-02 14:30:00 A 1@10"]
+        assert "warning" not in result.stderr
+
+
+def test_a_column_without_a_name_goes_by_its_number(read):
+    text = ",symbol,open,high,low,close,volume\n2025-01-02 09:30:00,A,2,4,1,3,5\n"
+    assert "time=1" in read(text, status=1).stderr
+    assert brief(read(text, "--columns", "time=1")) == ["2025-01-02 09:30:00 A bar 2 4 1 3 5"]
+
+
+def test_ties_are_noticed_where_each_symbol_has_its_newest_row_first(read):
+    trades = HEADER + "".join(f"61,{s},3,1\n60,{s},2,1\n60,{s},1,1\n" for s in "AB")
+    quotes = "time,symbol,bid,ask\n61,A,1,4\n60,A,1,3\n60,A,1,2\n"
+    for text in (trades, quotes):
+        assert "--newest-first" in read(text).stderr
+    assert [row["price"] for row in rows(read(trades, "--newest-first")) if row["symbol"] == "B"] == list(
+        "123"
+    )
+    assert "warning" not in read(HEADER + "60,A,1,1\n60,A,2,1\n61,A,1,1\n60,B,1,1\n").stderr
+
+
+def test_one_row_of_numbers_without_a_line_end_is_no_frame_cut_short(read):
+    assert brief(read("1750000020,122.5,0.1", "--format", "kraken", name="XBTUSD.csv")) == [
+        "2025-06-15 15:07:00 XBTUSD 0.1@122.5"
+    ]
+    assert "cut short" in read("1750000020 {", "--format", "kraken").stderr
+
+
+def test_the_further_columns_of_debs_do_not_make_it_binances_bars(read):
+    text = f"{DEBS},Open Time,Close Time\nA.FR,E,08-11-2021,09:00:09.000,,,,,,,10.3,40,09:00:02.500,,,\n"
+    assert brief(read(text)) == ["2021-11-08 08:00:02.5 A.FR 40@10.3"]
+
+
+def test_a_header_in_another_encoding_is_named_whatever_the_rows_look_like(read):
+    text = "万得代码,时间,成交代码,BS标志,成交价格,成交数量\n000001.SZ,93000010,C,B,0,100\n"
+    assert "--encoding" in read(text.encode("gbk"), status=1).stderr
+
+
 def test_a_header_wins_over_a_vendors_name(read):
     assert brief(read(HEADER + "60,A,1,2\n", name="BTCUSDT-trades-2025-06.csv")) == [
         "1970-01-01 00:01:00 A 2@1"

@@ -170,6 +170,8 @@ void apply_setting(const Setting& setting, Dialect& dialect) {
     for (const Setting& column : setting.as_table()) dialect.columns.set(column.key, column.as_text());
   } else if (is("time_form")) {
     apply_time_form(setting, dialect.time_form);
+  } else if (is("daytime")) {
+    dialect.time_form.daytime = setting.as_switch();
   } else if (is("night_session")) {
     dialect.time_form.night_session = setting.as_switch();
   } else if (is("conditions")) {

@@ -12,6 +12,8 @@ namespace tapewarp {
 namespace {
 
 constexpr double no_value = CsvTickReader::not_stated;
+constexpr std::size_t large_price_digits = 7;
+constexpr std::size_t undefined_price_digits = 19;
 constexpr std::array price_fields{Field::price, Field::bid, Field::ask,  Field::open,
                                   Field::high,  Field::low, Field::close};
 
@@ -62,8 +64,23 @@ void DialectRowReader::adopt_layout() {
 void DialectRowReader::preview(Cells cells) {
   if (!dialect_.scale_unless_decimals || scale_ == 1) return;
   for (const Field field : price_fields) {
-    if (row_.layout.cell(cells, field).find_first_of(".,") != std::string_view::npos) scale_ = 1;
+    std::string_view cell = row_.layout.cell(cells, field);
+    ascii::take(cell, "-");
+    const std::string_view whole = ascii::take_while(cell, ascii::is_digit);
+    // pandas may put ".0" after a scaled price, and a spreadsheet gives it an exponent.
+    const bool is_rewritten = (whole.size() >= 9 && cell == ".0") || cell.find('+') != std::string_view::npos;
+    if (!is_rewritten && cell.find_first_of(".,") != std::string_view::npos) {
+      scale_ = 1;
+    } else if (is_rewritten || whole.size() >= large_price_digits) {
+      has_large_price_ = has_large_price_ || whole.size() < undefined_price_digits;
+    } else if (!whole.empty()) {
+      has_small_price_ = true;
+    }
   }
+}
+
+bool DialectRowReader::is_scale_in_doubt() const {
+  return scale_ != 1 && has_small_price_ && !has_large_price_;
 }
 
 std::span<Tick> DialectRowReader::read() {

@@ -28,6 +28,10 @@ class DialectRowReader {
   void adopt_layout();
   /// Learns from a later row whether prices are scaled.
   void preview(Cells cells);
+  /// Whether the prices so far are whole and small, as unscaled ones are once a spreadsheet has cut off
+  /// ".00".
+  bool is_scale_in_doubt() const;
+  void take_prices_as_written() { scale_ = 1; }
 
   /// The ticks of the row that has been started, which may be none. Valid until the next call. Throws
   /// Malformed.
@@ -60,6 +64,8 @@ class DialectRowReader {
   const Dialect& dialect_;
   bool bars_end_;
   double scale_;
+  bool has_small_price_ = false;
+  bool has_large_price_ = false;
   Tests trade_if_, trade_unless_, special_if_, restated_if_;
   std::vector<double> further_keys_;
   std::vector<Tick> ticks_;

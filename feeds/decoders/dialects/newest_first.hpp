@@ -39,16 +39,25 @@ class TieReverser {
   std::vector<std::size_t> row_starts_;
 };
 
-/// Finds out whether times only ever fall, and the order of ties matters. It gives up at the first rise.
+/// Finds out whether times only ever fall, and the order of ties matters. It gives up at the first rise, but
+/// for one at which the next symbol's rows begin.
 class FallingTimes {
  public:
   void see(const TickSpan& ticks) {
     for (std::size_t i = 0; i < ticks.count && !rose_; ++i) {
       const Tick tick = ticks.get(i);
-      rose_ = tick.time > last_.time;
+      const bool is_same_symbol = tick.symbol == last_.symbol;
+      // Symbols are numbered as they appear.
+      const bool is_new_symbol = tick.symbol > newest_symbol_;
+      if (is_new_symbol) newest_symbol_ = tick.symbol;
+      rose_ = tick.time > last_.time && !is_new_symbol;
       fell_ = fell_ || (tick.time < last_.time && last_.time != never);
-      tied_ = tied_ || (tick.time == last_.time && tick.symbol == last_.symbol && is_trade(tick.kind) &&
-                        is_trade(last_.kind) && tick.price != last_.price);
+      const bool are_trades = is_trade(tick.kind) && is_trade(last_.kind);
+      const bool are_quotes = tick.kind == TickKind::quote && last_.kind == TickKind::quote;
+      const auto differ = [](double a, double b) { return a < b || b < a; };
+      tied_ = tied_ || (tick.time == last_.time && is_same_symbol &&
+                        ((are_trades && tick.price != last_.price) ||
+                         (are_quotes && (differ(tick.price, last_.price) || differ(tick.ask, last_.ask)))));
       last_ = tick;
     }
   }
@@ -58,6 +67,7 @@ class FallingTimes {
 
  private:
   Tick last_{never};
+  SymbolId newest_symbol_ = 0;
   bool rose_ = false;
   bool fell_ = false;
   bool tied_ = false;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -172,6 +173,15 @@ bool looks_like_frames(ByteSource& bytes) {
     return text.starts_with("{\"") || text.starts_with("[{");
   }
   return false;
+}
+
+bool ends_before_first_frame(ByteSource& bytes) {
+  const std::string_view line = peek_line(bytes, 0);
+  const std::string_view text = frame_in(line);
+  // A row of nothing but numbers is made of the same characters as a receive time, but has several cells.
+  const auto separators = std::ranges::count_if(line, [](char c) { return c == ',' || c == '\t'; });
+  return !line.ends_with('\n') && separators < 2 &&
+         (text.empty() || text == "{" || text == "[" || text == "[{");
 }
 
 std::unique_ptr<TickSource> open_frames(std::unique_ptr<ByteSource> bytes, const ReadOptions& options,
