@@ -187,6 +187,11 @@ class CsvSource final : public RecordSource {
           "total_volume=NAME "
           "a running total");
     }
+    const auto lacks_volume = [](const CsvLayout& l) { return l.has_bars() && !l.has(Field::size); };
+    const bool is_on_purpose = !dialect_.name.empty() || names_.fields[static_cast<std::size_t>(Field::size)];
+    if (lacks_volume(layout) && !lacks_volume(reader_.layout) && !is_on_purpose) {
+      warn("there is no volume column, so bars have no volume; --columns volume=NAME names one");
+    }
     reader_.layout = layout;
     dialect_reader_.adopt_layout();
     is_plain_ = layout.is_plain() && !options_.newest_first;

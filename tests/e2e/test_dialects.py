@@ -441,6 +441,12 @@ def test_a_header_in_another_encoding_is_named_whatever_the_rows_look_like(read)
     assert "--encoding" in read(text.encode("gbk"), status=1).stderr
 
 
+def test_bars_whose_volume_has_an_unknown_name(read):
+    text = "date,symbol,open,high,low,close,Volume BTC\n2025-01-02 09:30,A,2,4,1,3,5\n"
+    assert "--columns volume=NAME" in read(text).stderr
+    assert brief(read(text, "--columns", "volume=Volume BTC")) == ["2025-01-02 09:30:00 A bar 2 4 1 3 5"]
+
+
 def test_a_header_wins_over_a_vendors_name(read):
     assert brief(read(HEADER + "60,A,1,2\n", name="BTCUSDT-trades-2025-06.csv")) == [
         "1970-01-01 00:01:00 A 2@1"
