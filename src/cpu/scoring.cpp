@@ -1,7 +1,8 @@
-// A thread takes a few positions down their columns, symbol by symbol, and adds each row to its step's sums.
+// A thread takes a few positions down their columns side by side, and adds each row to its step's sums.
 #include "cpu/scoring.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include "cpu/device.hpp"
@@ -15,53 +16,59 @@ namespace {
 constexpr std::uint32_t positions_per_group = 8;
 constexpr std::size_t sums_per_step = sizeof(StepSums) / sizeof(double);
 
-/// `step_of(i)` is the step of the segment's row `i`.
-template <class StepOf>
-void add_segment(double held, const double* __restrict position, const double* __restrict moves,
-                 std::size_t count, StepOf step_of, double* __restrict gross, double* __restrict traded,
-                 double* __restrict trades) {
-  const auto add = [&](double before, std::size_t i) {
-    const std::size_t step = step_of(i);
-    ScoreJob::add_row(before, position[i], moves[i], gross[step], traded[step], trades[step]);
-  };
-  add(held, 0);
-  for (std::size_t i = 1; i < count; ++i) add(position[i - 1], i);
+/// What a symbol holds lies far from the last one's, so it is asked for this many segments early.
+constexpr std::uint32_t segments_ahead = 4;
+
+using Lanes = std::array<double, positions_per_group>;
+
+/// The sums of one step, for each position of a group.
+struct GroupSums {
+  Lanes gross;
+  Lanes traded;
+  Lanes trades;
+};
+
+void add_group_row(const Lanes& before, const Lanes& now, double move, GroupSums& __restrict sums) {
+#pragma GCC unroll 1
+  for (std::size_t i = 0; i < positions_per_group; ++i)
+    ScoreJob::add_row(before[i], now[i], move, sums.gross[i], sums.traded[i], sums.trades[i]);
 }
 
-void score_positions(const ScoreJob& job, std::uint32_t first, std::uint32_t end, double* sums) {
-  const Rows& rows = job.view.rows;
-  const std::size_t steps = rows.steps;
-  const auto sums_of = [&](std::uint32_t position) {
-    return sums + (position - first) * sums_per_step * steps;
-  };
-  std::fill(sums, sums_of(end), 0.0);
+void score_positions(const ScoreJob& job, std::uint32_t first, std::uint32_t end, GroupSums* sums) {
+  const Rows rows = job.view.rows;
+  std::fill_n(sums, rows.steps, GroupSums{});
+  // A group that is not full repeats its last position.
+  std::array<const double*, positions_per_group> columns{};
+  for (std::uint32_t i = 0; i < positions_per_group; ++i)
+    columns[i] = job.view.column(job.columns[std::min(first + i, end - 1)]);
 
   for (std::uint32_t segment = 0; segment < rows.segments; ++segment) {
-    const std::uint32_t row = rows.first[segment];
-    const std::uint32_t count = rows.first[segment + 1] - row;
-    if (rows.symbol[row] == job.steps.market) continue;
-    double* held = job.held(rows.symbol[row]);
-    const std::uint32_t* step = rows.step + row;
-    const std::size_t first_step = step[0];
-    const bool misses_none = step[count - 1] - first_step == count - 1;
-    for (std::uint32_t position = first; position < end; ++position) {
-      const double* column = job.view.column(job.columns[position]) + row;
-      double* own = sums_of(position);
-      const auto add = [&](auto step_of) {
-        add_segment(held[position], column, job.moves + row, count, step_of, own, own + steps,
-                    own + 2 * steps);
-      };
-      // The first vectorises.
-      misses_none ? add([first_step](std::size_t i) { return first_step + i; })
-                  : add([step](std::size_t i) { return step[i]; });
-      held[position] = column[count - 1];
+    const double* later =
+        job.held(rows.symbol[rows.first[std::min(segment + segments_ahead, rows.segments - 1)]]);
+    __builtin_prefetch(later + first, 1);
+    __builtin_prefetch(later + end - 1, 1);
+    const SymbolId symbol = rows.symbol[rows.first[segment]];
+    if (symbol == job.steps.market) continue;
+    double* held = job.held(symbol) + first;
+    const auto copy_held = [&](const double* from, double* to) {
+      // A constant length needs no call.
+      end - first == positions_per_group ? std::copy_n(from, positions_per_group, to)
+                                         : std::copy_n(from, end - first, to);
+    };
+    Lanes before{};
+    copy_held(held, before.data());
+    for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
+      Lanes now{};
+      for (std::size_t i = 0; i < positions_per_group; ++i) now[i] = columns[i][row];
+      add_group_row(before, now, job.moves[row], sums[rows.step[row]]);
+      before = now;
     }
+    copy_held(before.data(), held);
   }
 
-  for (std::uint32_t position = first; position < end; ++position) {
-    const double* own = sums_of(position);
-    job.add_steps(position, 0, rows.steps, [&](std::uint32_t step) {
-      return StepSums{own[step], own[steps + step], own[2 * steps + step]};
+  for (std::uint32_t i = 0; i < end - first; ++i) {
+    job.add_steps(first + i, 0, rows.steps, [&](std::uint32_t step) {
+      return StepSums{sums[step].gross[i], sums[step].traded[i], sums[step].trades[i]};
     });
   }
 }
@@ -81,7 +88,7 @@ void add_scores(Device& device, const ScoreJob& job, Array<double>& scratch) {
       for (std::size_t group = groups * share / shares; group < groups * (share + 1) / shares; ++group) {
         const auto first = static_cast<std::uint32_t>(group * positions_per_group);
         score_positions(job, first, std::min(first + positions_per_group, job.positions),
-                        sums + thread * per_thread);
+                        reinterpret_cast<GroupSums*>(sums + thread * per_thread));
       }
     });
   };
