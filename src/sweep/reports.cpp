@@ -16,6 +16,9 @@
 namespace tapewarp::sweep {
 namespace {
 
+/// A shorter input does not show how many steps a year has.
+constexpr int min_days_for_pace = 14;
+
 void put_cell(std::string& out, double value) {
   std::array<char, max_number_bytes> room{};
   out += ',';
@@ -75,10 +78,22 @@ std::vector<std::string> doubts_about(const Spec& spec, const Standings& standin
     doubts.push_back(fmt::format("no step is after the split at {}: the last is at {}",
                                  format_time(spec.scoring.split), format_time(standings.times.back())));
   }
-  if (std::isnan(merit(spec, standings.rows[standings.leaders.at(0).combination]))) {
+  const std::size_t best = standings.leaders.at(0).combination;
+  const Standings::Row& row = standings.rows[best];
+  if (std::isnan(merit(spec, row))) {
     doubts.emplace_back(
         "no combination can be ranked, so the first stands for the best. Are the windows longer than the "
         "input?");
+  } else if ((spec.is_split() ? row.before : row.whole).trades == 0) {
+    doubts.push_back(fmt::format("the best combination, {}, makes no trade{}. Are its windows too long?",
+                                 spec.describe(best), spec.is_split() ? " before the split" : ""));
+  }
+  const Nanos span = standings.times.back() - standings.times.front();
+  if (!spec.steps_per_year && span < min_days_for_pace * day && !std::isnan(row.whole.sharpe)) {
+    doubts.push_back(
+        fmt::format("the input spans under {} days, so the Sharpe ratios count too few nights and weekends "
+                    "for a market that closes. Set steps_per_year",
+                    min_days_for_pace));
   }
   return doubts;
 }

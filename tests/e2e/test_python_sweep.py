@@ -19,7 +19,10 @@ matplotlib.use("agg")
 
 GRID = {"n": [1, 2, 3, 5, 8], "size": [-50, 0.5, 100], "k": [1, 2]}
 SWEEP = config(
-    FADE + " * weight / k", GRID, "cost_bps = 0.1\nsplit = 2025-01-06T14:32:00Z", top="attributes = 'w.csv'"
+    FADE + " * weight / k",
+    GRID,
+    "cost_bps = 0.1\nsteps_per_year = 5e6\nsplit = 2025-01-06T14:32:00Z",
+    top="attributes = 'w.csv'",
 )
 
 
@@ -68,7 +71,11 @@ def test_the_heat_map_shows_what_was_best_before_the_split(expected, market):
     assert result.heatmap("n", "k").axes[0].images[0].get_array().shape == (2, 5)
     with pytest.raises(tw.UsageError, match="no parameter 'm'"):
         result.heatmap("m")
-    lone = tw.sweep(market, config("sma(close, span)", {"span": ["5s", "1m", "10s"]})).heatmap().axes[0]
+    lone = (
+        tw.sweep(market, config("sma(close, span)", {"span": ["5s", "1m", "10s"]}, "steps_per_year = 1"))
+        .heatmap()
+        .axes[0]
+    )
     assert [label.get_text() for label in lone.get_xticklabels()] == ["5s", "1m", "10s"]
 
 

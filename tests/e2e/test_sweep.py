@@ -284,6 +284,19 @@ def test_what_cannot_be_ranked_says_so(tapewarp, market):
     )
     assert "no step is after" in run_sweep(tapewarp, config(settings="split = 2030-01-01"), market).stderr
     assert "no combination can be ranked" in run_sweep(tapewarp, config(every="1m"), market).stderr
+    idle = config(
+        grid={"fast": [3], "slow": [19, 5000]}, settings="rank_by = 'total_return'\ncost_bps = 1000"
+    )
+    assert "fast=3 slow=5000, makes no trade" in run_sweep(tapewarp, idle, market).stderr
+
+
+@pytest.mark.parametrize(
+    ("days", "settings", "warns"), [(13, "", True), (14, "", False), (13, "steps_per_year = 252", False)]
+)
+def test_an_input_too_short_to_show_a_years_steps_says_so(tapewarp, days, settings, warns):
+    trades = "".join(f"{1_700_000_000 + 86_400 * day},A,{100 + day % 3},1\n" for day in range(days + 1))
+    text = config("n", {"n": [1]}, settings, every="1d")
+    assert ("Set steps_per_year" in run_sweep(tapewarp, text, "-", input=HEADER + trades).stderr) == warns
 
 
 def test_no_input_is_overwritten(tapewarp, market):
