@@ -88,8 +88,9 @@ void NumberReader::preview(std::string_view text) {
   if (const auto value = parse_grouped(text, mark, plain_)) {
     if (mark_ == 0 && text.find(',') != std::string_view::npos) {
       throw Malformed(
-          "is ambiguous, as the comma may mark decimals or thousands; say which with --decimal-mark comma or "
-          "--decimal-mark point");
+          "is ambiguous, as the comma may mark decimals or thousands; write it without one or, for market "
+          "data, "
+          "say which with --decimal-mark comma or --decimal-mark point");
     }
     if (text.find('.') != std::string_view::npos) mark_ = mark;
     return *value;

@@ -105,6 +105,7 @@ bool SheetReader::take_header() {
       symbol_column_ = std::ranges::find(names_, heading) - names_.begin();
       if (symbol_column_ == names_.size()) continue;
       header_ = row_;
+      separator_ = separator;
       splitter_ = CsvSplitter(separator);
       return true;
     }

@@ -19,6 +19,7 @@ class SheetReader {
   const std::vector<std::string>& names() const { return names_; }
   const std::string& heading(std::size_t column) const { return headings_[column]; }
   std::size_t symbol_column() const { return symbol_column_; }
+  char separator() const { return separator_; }
 
   /// Moves to the next row that has a symbol, if there is one.
   bool next();
@@ -35,7 +36,8 @@ class SheetReader {
 
   std::string_view rest_;
   std::string_view name_;
-  CsvSplitter splitter_{','};
+  char separator_ = ',';
+  CsvSplitter splitter_{separator_};
   std::string_view row_;
   std::size_t line_ = 0;
   std::size_t next_line_ = 1;

@@ -10,6 +10,7 @@
 #include "pipeline/handover.hpp"
 #include "pipeline/joint_demand.hpp"
 #include "pipeline/part_warnings.hpp"
+#include "pipeline/risk_warnings.hpp"
 #include "pipeline/signal_count.hpp"
 #include "pipeline/snapshot.hpp"
 
@@ -42,7 +43,8 @@ class Pipeline::Stages {
         options_(options),
         clock_(plan, symbols, options.grace),
         cap_warnings_(plan, symbols),
-        part_warnings_(plan) {
+        part_warnings_(plan),
+        risk_warnings_(plan, [this](FrameId frame) { return covariance_if_healthy(frame); }) {
     start_backend();
   }
 
@@ -60,10 +62,11 @@ class Pipeline::Stages {
         attempt([&] { complete = ingest(source, ending); });
         filled_.put(nullptr);
       });
-      publish();
+      publish(ending);
     }
     if (ending == Ending::close) {
       if (complete && !failure_) part_warnings_.finish(options_.warn);
+      if (complete && !failure_) attempt([&] { risk_warnings_.finish(options_.warn); });
       for (Sink* sink : sinks_) attempt([&] { sink->finish(complete && !failure_); });
     }
     if (failure_) std::rethrow_exception(failure_);
@@ -121,6 +124,12 @@ class Pipeline::Stages {
       place.slot = backend_->make_slot();
       free_.put(&place);
     }
+  }
+
+  /// A later batch may have failed halfway.
+  std::shared_ptr<const SavedCovariance> covariance_if_healthy(FrameId frame) {
+    const std::scoped_lock lock(backend_mutex_);
+    return backend_healthy_ ? backend_->covariance(frame) : nullptr;
   }
 
   Snapshot take_snapshot(std::string clock, std::uint32_t symbols) {
@@ -221,12 +230,14 @@ class Pipeline::Stages {
 
   void compute(Place* place) {
     const auto work = [&] {
-      const std::scoped_lock lock(backend_mutex_);
       backend_->run(*place->slot, demand());
       if (place->deliver)
         place->snapshot = take_snapshot(std::move(place->clock), place->slot->batch.symbols);
     };
-    place->computed = backend_healthy_ = backend_healthy_ && attempt(work);
+    {
+      const std::scoped_lock lock(backend_mutex_);
+      place->computed = backend_healthy_ = backend_healthy_ && attempt(work);
+    }
     computed_.put(place);
   }
 
@@ -238,7 +249,7 @@ class Pipeline::Stages {
     computed_.put(nullptr);
   }
 
-  void publish() {
+  void publish(Ending ending) {
     bool healthy = true;
     const auto tell_sinks = [&](auto call) {
       healthy = healthy && attempt([&] {
@@ -260,6 +271,7 @@ class Pipeline::Stages {
         healthy = healthy && attempt([&] {
                     cap_warnings_.check(slot.results, options_.warn);
                     part_warnings_.check(slot.batch, options_.warn);
+                    if (ending == Ending::pause) risk_warnings_.check(slot.results, options_.warn);
                     if (place->deliver) place->deliver(std::exchange(place->snapshot, {}));
                   });
       }
@@ -304,6 +316,7 @@ class Pipeline::Stages {
   BarClock clock_;
   CapWarnings cap_warnings_;
   PartWarnings part_warnings_;
+  RiskWarnings risk_warnings_;
   std::function<void(Snapshot)> requested_;
   std::array<Place, slot_count> places_;
   Handover<Place*, slot_count> free_{options_.spin};

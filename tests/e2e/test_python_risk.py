@@ -74,3 +74,10 @@ def test_unknown_weights_are_refused_and_a_stream_is_read_once(tapewarp):
     rows = tw.run(pa.table(TICKS).to_reader(), config)["m1"]
     assert rows["at_risk"][-1].as_py() > 0
     assert rows.equals(tw.run(TICKS, config)["m1"])
+
+
+def test_an_engine_names_the_holdings_that_it_waits_for(tapewarp):
+    tapewarp.write("weights.csv", "symbol,weight\nS00,1\n" + "".join(f"X{i:02},1\n" for i in range(12)))
+    engine = tw.Engine(tapewarp.write("c.toml", book(scenarios=100)))
+    with pytest.warns(tw.TapewarpWarning, match="returns: 'X00' has 0, .* 'X09' has 0, and 2 more"):
+        engine.push(TICKS)

@@ -241,6 +241,7 @@ CLEAN_WEIGHTS = "symbol,weight\nS00,0.007\nS01,-0.255\n"
         "\ufeffMy book\r\n\r\nTicker;Name;Price;Weight\r\nS01;b;2,5;-0,255\r\n;;;\r\nS00;a;n/a;0,007\r\n",
         "symbol\tweight\nS00\t0.7%\nS01\t-25.5 %\nGONE\t0\n",
         "symbol,weight\nS00,0.007\nS01,(25.5%)\n",
+        "symbol;side;weight\nS00;long;0.007\nS01;short;(25.5)%\n",
         "Weight (%),Symbol\n0.7,S00\n-25.5,S01\n",
     ],
 )
@@ -251,6 +252,14 @@ def test_weights_are_read_as_people_save_them(tapewarp, saved):
     assert read_csv(expected["m1.csv"]).at_risk.iloc[-1] > 0
     tapewarp.write("weights.csv", saved)
     assert tapewarp.files(ticks, config=book(scenarios=100)) == expected
+
+
+@pytest.mark.parametrize("saved", ["S00;250.000\nS01;-1.000.000", "S00;250.000\nS01;-1.000.000,0"])
+def test_points_mark_thousands_where_another_weight_shows_it(tapewarp, saved):
+    closes = patchy_closes(2, 20)
+    _, expected = replay(tapewarp, closes, pd.Series({"S00": 250_000, "S01": -1_000_000}), book())
+    tapewarp.write("weights.csv", "symbol;weight\n" + saved)
+    assert tapewarp.files("in.csv", config=book()) == expected
 
 
 LISTED = FRAME.replace("[frames.m1.cov", 'symbols = ["S00", "S10"]\n[frames.m1.cov')
@@ -265,6 +274,10 @@ LISTED = FRAME.replace("[frames.m1.cov", 'symbols = ["S00", "S10"]\n[frames.m1.c
         (book(), "symbol,weight\nA,half\n", "line 2: the weight 'half' of 'A' is not a number"),
         (book(), "symbol,weight\nA,(-1)\n", "is not a number"),
         (book(), "symbol,weight\nA,inf\n", "is not finite"),
+        (book(), "symbol,Side,weight\nA,Long,1\nB,Short,2\n", "line 3: the weight '2' of 'B' needs a minus"),
+        (book(), "symbol,L/S,weight\nA,S,1\n", "line 2: the weight '1' of 'A' needs a minus"),
+        (book(), "symbol;weight\nA;900\nB;-250.000\n", "line 3: the weight '-250.000' is ambiguous"),
+        (book(), 'symbol,weight\nA,"250,000"\n', "decimals or thousands; write it without one"),
         (book(), "symbol,shares\nA,1\n", "no column is named 'weight'"),
         (book(), "symbol,weight\nA,0\n", "no symbol has a weight"),
         (book(), "A,1\n", "found no header such as symbol,weight"),
@@ -307,3 +320,38 @@ def test_a_pipe_is_read_once_and_its_missing_holding_is_named_at_the_end(tapewar
     result = tapewarp.replay("-", "--out", "out", config=book(), input=HEADER + as_trades(closes))
     assert "with no tick, such as 'S0l'" in result.stderr
     assert read_csv(tapewarp.folder / "out/m1.csv").at_risk.isna().tolist() == [True] * len(closes)
+
+
+def test_a_replay_names_the_holdings_that_end_with_too_few_returns(tapewarp):
+    closes = patchy_closes(3, 30)
+    closes.loc[20:, "S02"] = np.nan
+    counts = log_returns(closes).count().sort_values()
+    assert counts.is_unique
+    tapewarp.write("weights.csv", "symbol,weight\nS00,1\nS01,1\nS02,1\n")
+    tapewarp.write("in.csv", HEADER + as_trades(closes))
+
+    def log(min_steps):
+        return tapewarp.replay(
+            "in.csv", "--out", "out", config=book(f"{FRAME}min_steps = {min_steps}\n")
+        ).stderr
+
+    named = ", ".join(f"'{symbol}' has {count}" for symbol, count in counts.iloc[:2].items())
+    assert f"each symbol of weights.csv has min_steps = {counts.max()} returns: {named}\n" in log(
+        counts.max()
+    )
+    assert "undefined" not in log(counts.min())
+
+
+def test_the_daemon_names_the_holdings_that_it_waits_for(tapewarp, context, endpoint):
+    closes = pd.DataFrame({"A": 100 + np.arange(40) % 3, "B": 50 + np.arange(40) % 5})
+    config = book(FRAME + "min_steps = 30\n", scenarios=100)
+    tapewarp.write("weights.csv", "symbol,weight\nA,1\nTYPO,1\n")
+    live = Live(tapewarp, context, endpoint, config)
+    live.daemon.send(as_trades(closes[:20]))
+    live.daemon.wait_for_log("the risk of 'book' is undefined until each symbol of weights.csv has")
+    live.play(closes[20:])
+    tapewarp.write("weights.csv", "symbol,weight\nA,1\nB,1\nOTHER,1\n")
+    live.daemon.reload(live.head + config)
+    live.daemon.wait_for_log("'OTHER' has 0")
+    live.daemon.stop()
+    assert re.findall(r"min_steps = 30 returns: (.*)", live.daemon.log) == ["'TYPO' has 0", "'OTHER' has 0"]
