@@ -1,6 +1,7 @@
 #include "replay/inputs.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -217,7 +218,8 @@ std::unique_ptr<TickSource> open_inputs(const std::vector<std::string>& paths, c
 
   std::vector<MergeInput> inputs;
   inputs.reserve(groups.size());
-  const auto seats = std::make_shared<Seats>(max_read_at_once, context);
+  const auto seats =
+      std::make_shared<Seats>(std::min<std::size_t>(max_read_at_once, sysconf(_SC_OPEN_MAX) / 2), context);
   for (Group& group : groups) {
     if (group[0].tape.run != 0) order_parts(group, context);
     const ClockRules rules = rules_of(group, options.chosen);

@@ -31,9 +31,10 @@ WORKLOADS: dict[str, Callable[[Build, Peers], Iterator[Row]]] = {
     "latency": lambda build, _: workloads.latency(build),
     "covariance": lambda build, _: workloads.covariance(build),
     "debs": lambda build, _: workloads.debs(build),
+    "decoders": one_core.decoders,
 }
 # These come first, and run side by side.
-ONE_CORE = {"one-core": one_core.ticks, "csv": one_core.csv, "decoders": one_core.decoders}
+ONE_CORE = {"one-core": one_core.ticks, "csv": one_core.csv}
 PARTS = [*ONE_CORE, *WORKLOADS, "tenfold", "plot"]
 
 

@@ -17,9 +17,10 @@ class FewRows {
 
   /// Whether one thread may take all of a symbol's rows.
   bool are_spread_thin(const Rows& rows) const {
-    // Each window takes scratch memory for each row.
-    const bool fits = rows.count <= max_rows || rows.count * most_windows_ <= std::size_t{1} << 22;
-    return fits && rows.count <= 8 * max_rows && rows.count <= 4 * rows.segments + 256;
+    if (rows.count <= max_rows) return rows.count <= 4 * rows.segments + 256;
+    // Among so many, one symbol could have thousands. And each window takes scratch memory for each row.
+    return rows.count <= 8 * max_rows && rows.count <= rows.segments + 256 &&
+           rows.count * most_windows_ <= std::size_t{1} << 22;
   }
 
   void run_maps(cudaStream_t stream, const FrameView& view, std::size_t stage);

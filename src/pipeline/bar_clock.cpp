@@ -35,36 +35,11 @@ std::uint8_t events_of(TickKind kind, SpecialTrades special) {
                                                               : Events::trades);
 }
 
-constexpr std::size_t block_ticks = 256;
-
-struct BlockSummary {
-  Nanos earliest = never;
-  Nanos latest = min_time;
-  TickKind last_kind = TickKind::trade;  ///< in the order of the enumerators
-};
-
-/// Several times faster than a loop that may stop at any tick.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-[[gnu::target_clones("avx512f", "avx2", "default")]]
-#endif
-BlockSummary
-summarise(const Nanos* time, const TickKind* kind) {
-  Nanos earliest = never;
-  Nanos latest = min_time;
-  std::uint8_t last_kind = 0;
-  for (std::size_t i = 0; i < block_ticks; ++i) {
-    earliest = std::min(earliest, time[i]);
-    latest = std::max(latest, time[i]);
-  }
-  for (std::size_t i = 0; i < block_ticks; ++i)
-    last_kind = std::max(last_kind, static_cast<std::uint8_t>(kind[i]));
-  return {earliest, latest, static_cast<TickKind>(last_kind)};
-}
-
 }  // namespace
 
-BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace)
-    : frame_count_(plan.frames.size()),
+BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace, unsigned threads)
+    : blocks_(threads),
+      frame_count_(plan.frames.size()),
       symbols_(&symbols),
       calendar_(plan.session),
       keeps_special_(plan.special_trades == SpecialTrades::keep),
@@ -81,13 +56,15 @@ BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace)
 }
 
 template <bool but_listed>
-std::size_t BarClock::pass_calm(const TickSpan& ticks, std::size_t next) {
+std::size_t BarClock::pass_calm(const TickSpan& ticks, std::span<const TickBlocks::Summary> blocks,
+                                std::size_t next) {
+  constexpr std::size_t block_ticks = TickBlocks::ticks_in_each;
   const std::array<Calm, 4> calm = calm_;
   Nanos latest = clock_ + grace_;
   const auto pass_blocks = [&] {
     // One tick is left for the loop below.
     for (; next + block_ticks < ticks.count; next += block_ticks) {
-      const BlockSummary block = summarise(ticks.time + next, ticks.kind + next);
+      const TickBlocks::Summary& block = blocks[next / block_ticks];
       const auto holds = [&](const Calm& range) {
         return block.earliest >= range.from && block.latest < range.to;
       };
@@ -97,8 +74,8 @@ std::size_t BarClock::pass_calm(const TickSpan& ticks, std::size_t next) {
       latest = std::max(latest, block.latest);
     }
   };
-  for (const std::size_t first = next; next < ticks.count; ++next) {
-    if (!but_listed && next == first + block_ticks) pass_blocks();
+  for (; next < ticks.count; ++next) {
+    if (!but_listed && next % block_ticks == 0) pass_blocks();
     const Nanos time = ticks.time[next];
     const Calm& range = calm[events_of_[static_cast<std::size_t>(ticks.kind[next])]];
     if (time < range.from || time >= range.to) break;
@@ -112,12 +89,14 @@ std::size_t BarClock::pass_calm(const TickSpan& ticks, std::size_t next) {
 BarClock::Admitted BarClock::admit(TickSpan ticks, Batch& batch, std::size_t most_rows) {
   begin(batch, most_rows);
   Admitted admitted;
+  // Ticks are only moved to places that have been passed.
+  const std::span<const TickBlocks::Summary> blocks = blocks_.summarise(ticks);
   std::uint32_t kept = 0;
   for (bool has_room = true; has_room && admitted.ticks < ticks.count;) {
     // Most ticks only move the clock.
     const std::size_t first = admitted.ticks;
     const std::size_t i =
-        calm_[0].but_listed ? pass_calm<true>(ticks, first) : pass_calm<false>(ticks, first);
+        calm_[0].but_listed ? pass_calm<true>(ticks, blocks, first) : pass_calm<false>(ticks, blocks, first);
     std::size_t length = i - first;
     admitted.ticks = i;
 

@@ -2,12 +2,14 @@
 
 #include <array>
 #include <optional>
+#include <span>
 
 #include "core/symbol_list.hpp"
 #include "engine/batch.hpp"
 #include "engine/saved_state.hpp"
 #include "formula/plan.hpp"
 #include "pipeline/open_periods.hpp"
+#include "pipeline/tick_blocks.hpp"
 
 namespace tapewarp {
 
@@ -23,7 +25,7 @@ class BarClock {
   };
 
   /// `plan` and `symbols` outlive this.
-  BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace);
+  BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace, unsigned threads);
 
   /// Describes `ticks` in `batch`, less their clock rows, dropped trades and what is outside the session,
   /// which it removes in place. It stops early, after at least one step, once a frame has filled about
@@ -62,13 +64,14 @@ class BarClock {
   void end(Batch& batch) const;
   /// Moves the clock over the calm ticks from `next` on, and returns where they end.
   template <bool but_listed>
-  std::size_t pass_calm(const TickSpan& ticks, std::size_t next);
+  std::size_t pass_calm(const TickSpan& ticks, std::span<const TickBlocks::Summary> blocks, std::size_t next);
   /// Closes what is due by `time` before the tick `event`. False if the batch is full first.
   bool move_to(Nanos time, std::uint32_t event, Batch& batch);
   /// Returns whether the tick was late in any frame.
   bool book(Nanos time, SymbolId symbol, Events events, std::uint32_t event, Batch& batch);
   void find_next_due();
 
+  TickBlocks blocks_;
   std::size_t frame_count_;
   const SymbolTable* symbols_;
   Calendar calendar_;

@@ -41,7 +41,7 @@ class Pipeline::Stages {
       : plan_(plan),
         symbols_(symbols),
         options_(options),
-        clock_(plan, symbols, options.grace),
+        clock_(plan, symbols, options.grace, options.threads > 0 ? options.threads : available_cores()),
         cap_warnings_(plan, symbols),
         part_warnings_(plan),
         risk_warnings_(plan, [this](FrameId frame) { return covariance_if_healthy(frame); }) {

@@ -249,10 +249,11 @@ TEST_CASE("every function of TA-Lib gives the same bits after restarts", "[bits]
 
 TEST_CASE("random formulas over a large market give the same bits", "[bits][large]") {
   for (unsigned seed = 0; seed < seed_count(3); ++seed) {
-    const Case given(4'000'000 + seed, {150'000, 3000, minute}, 3000);
+    const Case given(4'000'000 + seed, {180'000, 3000, minute}, 3000);
     INFO(given.label);
-    check_same_bits(given.toml, given.market,
-                    {{.batch = 2503, .threads = 3}, {.batch = 1 << 17, .threads = 8}});
+    check_same_bits(
+        given.toml, given.market,
+        {{.batch = 2503, .threads = 3}, {.batch = 1 << 17, .threads = 8}, {.batch = 1 << 18, .threads = 2}});
   }
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/thread_pool.hpp"
+#include "core/tick.hpp"
+
+namespace tapewarp {
+
+/// Sums up a batch in blocks of ticks, most of which the clock can then pass without a closer look.
+class TickBlocks {
+ public:
+  static constexpr std::size_t ticks_in_each = 256;
+
+  struct Summary {
+    Nanos earliest = never;
+    Nanos latest = min_time;
+    TickKind last_kind = TickKind::trade;  ///< in the order of the enumerators
+  };
+
+  /// `threads` are the most that it may use.
+  explicit TickBlocks(unsigned threads) : threads_(threads) {}
+
+  /// One for each whole block. They last until the next call.
+  const std::vector<Summary>& summarise(const TickSpan& ticks);
+
+ private:
+  unsigned threads_;
+  std::optional<ThreadPool> pool_;  // made for the first large batch
+  std::vector<Summary> summaries_;
+};
+
+}  // namespace tapewarp
