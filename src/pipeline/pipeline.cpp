@@ -22,6 +22,7 @@ constexpr std::size_t slot_count = 4;
 // Slots start this small, so that a short input or a slow feed pins little memory.
 constexpr std::size_t first_batch_ticks = std::size_t{1} << 15;
 constexpr std::size_t max_result_bytes = std::size_t{48} << 20;
+constexpr std::size_t small_batch_ticks = std::size_t{1} << 18;
 constexpr Nanos idle_interval = 20 * millisecond;
 
 /// What the end of a source means: the end of the run, or a pause.
@@ -217,15 +218,18 @@ class Pipeline::Stages {
 
   std::size_t batch_limit() {
     const std::shared_ptr<const Demand> wanted = demand();
-    std::size_t row_bytes = 1;
+    std::size_t most_bytes = 1;  // of results for a tick
+    std::size_t likely_bytes = 1;
     for (FrameId id = 0; id < plan_.frames.size(); ++id) {
-      if (plan_.frames[id].name.empty() || wanted->interest(id) == Interest::none) continue;
       const Frame& frame = plan_.frames[id];
-      // Most bars have several ticks, and small batches of them cost more than the memory that the rest take.
-      const bool gathers_ticks = frame.cadence == Cadence::time && !frame.fills;
-      row_bytes += result_row_bytes(frame) / (gathers_ticks ? 4 : 1);
+      if (frame.name.empty() || wanted->interest(id) == Interest::none) continue;
+      most_bytes += result_row_bytes(frame);
+      likely_bytes += result_row_bytes(frame) / (frame.cadence == Cadence::time && !frame.fills ? 4 : 1);
     }
-    return std::clamp<std::size_t>(max_result_bytes / row_bytes, 1, batch_ticks_);
+    // Small batches are slow, so they count on a bar having several ticks, and take more memory if it has
+    // not.
+    const std::size_t hopeful = std::min(max_result_bytes / likely_bytes, small_batch_ticks);
+    return std::clamp<std::size_t>(std::max(max_result_bytes / most_bytes, hopeful), 1, batch_ticks_);
   }
 
   void compute(Place* place) {
