@@ -62,8 +62,8 @@ def market(shared_tapewarp):
 def market_files(shared_tapewarp, market):
     files = shared_tapewarp.files(market)
     assert sorted(files) == ["bar.csv", "signals.csv", "tick.csv"]
-    for signal in (b"golden", b"hot", b"spike"):
-        assert files["signals.csv"].count(signal) > 20
+    for name in (b"golden", b"hot", b"spike"):
+        assert files["signals.csv"].count(name) > 20
     return files
 
 
