@@ -12,8 +12,8 @@
 #include <span>
 
 #include "bench/file_main.hpp"
-#include "feeds/decoders/mold_itch.hpp"
-#include "feeds/decoders/mold_sequencer.hpp"
+#include "feeds/decoders/itch/mold_itch.hpp"
+#include "feeds/decoders/itch/mold_sequencer.hpp"
 #include "feeds/transports/file.hpp"
 #include "replay/inputs.hpp"
 #include "replay/synth.hpp"

@@ -5,20 +5,20 @@
 #include <algorithm>
 #include <array>
 
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/capture/capture_file.hpp"
 #include "feeds/decoders/capture/capture_source.hpp"
-#include "feeds/decoders/csv_layout.hpp"
-#include "feeds/decoders/csv_source.hpp"
+#include "feeds/decoders/csv/csv_layout.hpp"
+#include "feeds/decoders/csv/csv_source.hpp"
 #include "feeds/decoders/dbn/dbn_source.hpp"
 #include "feeds/decoders/dialects/dialect.hpp"
 #include "feeds/decoders/dialects/file_names.hpp"
 #include "feeds/decoders/dialects/running_values.hpp"
 #include "feeds/decoders/frames/frame_source.hpp"
-#include "feeds/decoders/itch_source.hpp"
-#include "feeds/decoders/number_text.hpp"
+#include "feeds/decoders/itch/itch_source.hpp"
 #include "feeds/decoders/record_source.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/ascii.hpp"
+#include "feeds/decoders/text/number_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "feeds/transports/archive.hpp"
 #include "feeds/transports/codecs.hpp"
 

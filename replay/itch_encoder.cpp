@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "feeds/decoders/itch_day.hpp"
+#include "feeds/decoders/itch/itch_day.hpp"
 
 namespace tapewarp {
 namespace {

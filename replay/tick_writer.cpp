@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/output_file.hpp"
-#include "feeds/decoders/ascii.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 #include "replay/itch_encoder.hpp"
 #include "replay/tape/encoder.hpp"
 #include "replay/tick_csv_writer.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/symbol_table.hpp"
-#include "feeds/decoders/words.hpp"
+#include "feeds/decoders/text/words.hpp"
 
 namespace tapewarp {
 

@@ -9,8 +9,8 @@
 
 #include "core/limits.hpp"
 #include "core/spelling.hpp"
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 #include "feeds/live/feed_types.hpp"
 
 namespace tapewarp {

@@ -2,9 +2,9 @@
 
 #include <chrono>
 
-#include "feeds/decoders/date_text.hpp"
-#include "feeds/decoders/itch_day.hpp"
-#include "feeds/decoders/mold_itch.hpp"
+#include "feeds/decoders/itch/itch_day.hpp"
+#include "feeds/decoders/itch/mold_itch.hpp"
+#include "feeds/decoders/text/date_text.hpp"
 #include "feeds/live/mold_receiver.hpp"
 #include "tapewarp/error.hpp"
 

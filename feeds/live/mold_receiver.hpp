@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "feeds/decoders/mold_sequencer.hpp"
+#include "feeds/decoders/itch/mold_sequencer.hpp"
 #include "feeds/live/feed.hpp"
 #include "feeds/live/mold_socket.hpp"
 

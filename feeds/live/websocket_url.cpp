@@ -4,7 +4,7 @@
 
 #include <charconv>
 
-#include "feeds/decoders/ascii.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {

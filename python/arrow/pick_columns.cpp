@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "feeds/decoders/csv_layout.hpp"
+#include "feeds/decoders/csv/csv_layout.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "python/arrow/batch_source.hpp"
 

@@ -8,8 +8,8 @@
 
 #include "core/tick_parts.hpp"
 #include "embed/stated_ticks.hpp"
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/dialects/dialect_rows.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 
 namespace tapewarp::arrow {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "python/arrow/column.hpp"
 
 namespace tapewarp::arrow {

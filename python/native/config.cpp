@@ -1,6 +1,6 @@
 #include "formula/config.hpp"
 
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "python/native/bindings.hpp"
 
 namespace tapewarp::python {

@@ -4,7 +4,7 @@
 #include "cli/shared_flags.hpp"
 #include "embed/pushed_stream.hpp"
 #include "embed/warning_queue.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "feeds/open_decoder.hpp"
 #include "python/native/matrices.hpp"
 #include "python/native/tables.hpp"

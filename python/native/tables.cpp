@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "feeds/open_decoder.hpp"
 #include "python/arrow/batch_source.hpp"
 #include "replay/filter.hpp"

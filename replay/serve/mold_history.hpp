@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "feeds/decoders/mold_packet.hpp"
+#include "feeds/decoders/itch/mold_packet.hpp"
 #include "replay/descriptor.hpp"
 
 namespace tapewarp {

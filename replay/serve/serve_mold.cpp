@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "feeds/decoders/itch_day.hpp"
+#include "feeds/decoders/itch/itch_day.hpp"
 #include "replay/itch_encoder.hpp"
 #include "replay/serve/mold_server.hpp"
 #include "replay/serve/schedule.hpp"

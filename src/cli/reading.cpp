@@ -10,8 +10,8 @@
 
 #include "cli/figures.hpp"
 #include "daemon/stretches.hpp"
-#include "feeds/decoders/ascii.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/ascii.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "feeds/open_decoder.hpp"
 #include "tapewarp/error.hpp"
 

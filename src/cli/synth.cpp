@@ -4,7 +4,7 @@
 #include "cli/shared_flags.hpp"
 #include "cli/tick_output.hpp"
 #include "core/limits.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "replay/synth.hpp"
 #include "replay/tick_writer.hpp"
 #include "tapewarp/error.hpp"

@@ -7,7 +7,7 @@
 #include "cli/shared_flags.hpp"
 #include "cli/tick_output.hpp"
 #include "core/limits.hpp"
-#include "formula/lexer.hpp"
+#include "formula/syntax/lexer.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::cli {

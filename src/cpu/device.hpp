@@ -9,8 +9,8 @@
 #include "cpu/program.hpp"
 #include "cpu/radix_sort.hpp"
 #include "cpu/risk.hpp"
-#include "engine/grouping.hpp"
 #include "engine/memory.hpp"
+#include "engine/rows/grouping.hpp"
 #include "engine/state_budget.hpp"
 
 namespace tapewarp::cpu {

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/schedule.hpp"
+#include "engine/schedule/schedule.hpp"
 
 namespace tapewarp::cpu {
 

@@ -7,7 +7,7 @@
 
 #include "cpu/device.hpp"
 #include "cpu/instruction_set.hpp"
-#include "engine/score_job.hpp"
+#include "engine/scoring/score_job.hpp"
 
 namespace tapewarp::cpu {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "core/steady_clock.hpp"
 #include "cuda/card.hpp"
-#include "cuda/chore_kinds.cuh"
+#include "cuda/chores/chore_kinds.cuh"
+#include "cuda/chores/thin_grouping.cuh"
 #include "cuda/inbox.cuh"
-#include "cuda/program.cuh"
 #include "cuda/risk.hpp"
 #include "cuda/sort_and_scan.cuh"
-#include "cuda/thin_grouping.cuh"
+#include "cuda/stages/program.cuh"
 #include "engine/state_budget.hpp"
 
 namespace tapewarp::cuda {

@@ -2,7 +2,7 @@
 // neighbouring rows. Then a thread for each position takes the steps in turn.
 #include "cuda/scoring.cuh"
 #include "cuda/stream.cuh"
-#include "engine/score_job.hpp"
+#include "engine/scoring/score_job.hpp"
 
 namespace tapewarp::cuda {
 namespace {

@@ -10,7 +10,7 @@
 #include <sstream>
 
 #include "core/spelling.hpp"
-#include "formula/toml_places.hpp"
+#include "formula/reading/toml_places.hpp"
 
 namespace tapewarp {
 namespace {

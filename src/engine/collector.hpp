@@ -1,7 +1,7 @@
 #pragma once
 
-#include "engine/grouping.hpp"
 #include "engine/results.hpp"
+#include "engine/rows/grouping.hpp"
 
 namespace tapewarp {
 

@@ -2,13 +2,13 @@
 
 #include <deque>
 
-#include "engine/as_of.hpp"
 #include "engine/collector.hpp"
 #include "engine/risk/frame_risk.hpp"
-#include "engine/row_maker.hpp"
-#include "engine/scorer.hpp"
+#include "engine/rows/as_of.hpp"
+#include "engine/rows/row_maker.hpp"
+#include "engine/rows/step_rows.hpp"
+#include "engine/scoring/scorer.hpp"
 #include "engine/state_transfer.hpp"
-#include "engine/step_rows.hpp"
 #include "engine/wanted_symbols.hpp"
 
 namespace tapewarp {

@@ -5,7 +5,7 @@
 
 #include "core/symbol_table.hpp"
 #include "engine/results.hpp"
-#include "engine/schedule.hpp"
+#include "engine/schedule/schedule.hpp"
 #include "ops/series.hpp"
 
 namespace tapewarp {

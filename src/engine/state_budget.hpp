@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/schedule.hpp"
+#include "engine/schedule/schedule.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {

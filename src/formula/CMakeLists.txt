@@ -1,11 +1,5 @@
-tapewarp_library(formula
-  SOURCES
-    arrange.cpp attributes.cpp calls.cpp caps.cpp columns.cpp config.cpp config_reader.cpp forming.cpp frame_names.cpp frame_order.cpp
-    function_table.cpp graph.cpp inputs.cpp lexer.cpp library.cpp loops.cpp lower_calls.cpp lower_names.cpp
-    lowering.cpp manual.cpp parser.cpp primitives.cpp prune.cpp reach.cpp scope.cpp signals.cpp source.cpp
-    step_reader.cpp toml_places.cpp warm_up.cpp
-    lower_risk.cpp risk_reader.cpp sheet_reader.cpp weights.cpp
-  LINKS tapewarp_core)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+tapewarp_library(formula SOURCES ${sources} LINKS tapewarp_core)
 target_link_libraries(tapewarp_formula PRIVATE tapewarp_feeds tomlplusplus::tomlplusplus)
 
 # The standard library goes into the program as string literals.

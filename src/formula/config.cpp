@@ -12,7 +12,7 @@
 #include "formula/definitions.hpp"
 #include "formula/library.hpp"
 #include "formula/limits.hpp"
-#include "formula/lowering.hpp"
+#include "formula/lowering/lowering.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {

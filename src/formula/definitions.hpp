@@ -8,7 +8,7 @@
 #include "core/tick_source.hpp"
 #include "formula/function_table.hpp"
 #include "formula/plan.hpp"
-#include "formula/syntax.hpp"
+#include "formula/syntax/syntax.hpp"
 
 namespace tapewarp::formula {
 

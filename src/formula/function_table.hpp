@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "formula/syntax.hpp"
+#include "formula/syntax/syntax.hpp"
 
 namespace tapewarp::formula {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formula/graph.hpp"
+#include "formula/lowering/graph.hpp"
 
 namespace tapewarp::formula {
 

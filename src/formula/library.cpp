@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "formula/limits.hpp"
-#include "formula/parser.hpp"
+#include "formula/syntax/parser.hpp"
 
 namespace tapewarp::formula {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formula/function_table.hpp"
-#include "formula/source.hpp"
+#include "formula/syntax/source.hpp"
 
 namespace tapewarp::formula {
 

@@ -7,8 +7,8 @@
 #include "core/curve.hpp"
 #include "core/sockets.hpp"
 #include "core/spelling.hpp"
-#include "formula/source.hpp"
-#include "formula/toml_places.hpp"
+#include "formula/reading/toml_places.hpp"
+#include "formula/syntax/source.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "core/packed_bytes.hpp"
-#include "engine/bar_layout.hpp"
-#include "engine/state_keys.hpp"
+#include "engine/schedule/bar_layout.hpp"
+#include "engine/schedule/state_keys.hpp"
 
 namespace tapewarp {
 namespace {

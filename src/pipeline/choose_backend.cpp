@@ -5,7 +5,7 @@
 #include "core/thread_pool.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
-#include "engine/schedule.hpp"
+#include "engine/schedule/schedule.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {

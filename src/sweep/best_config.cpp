@@ -9,7 +9,7 @@
 #include <sstream>
 #include <vector>
 
-#include "formula/lexer.hpp"
+#include "formula/syntax/lexer.hpp"
 
 namespace tapewarp::sweep {
 namespace {

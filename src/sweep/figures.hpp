@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/scores.hpp"
+#include "engine/scoring/scores.hpp"
 
 namespace tapewarp::sweep {
 

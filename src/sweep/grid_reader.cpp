@@ -6,8 +6,8 @@
 #include <cmath>
 #include <set>
 
-#include "formula/lexer.hpp"
 #include "formula/limits.hpp"
+#include "formula/syntax/lexer.hpp"
 #include "sweep/figures.hpp"
 
 namespace tapewarp::sweep {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formula/toml_reader.hpp"
+#include "formula/reading/toml_reader.hpp"
 #include "sweep/spec.hpp"
 
 namespace tapewarp::sweep {

@@ -8,9 +8,9 @@
 #include <sstream>
 
 #include "core/csv_text.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "formula/frame_names.hpp"
-#include "formula/parser.hpp"
+#include "formula/syntax/parser.hpp"
 #include "sweep/grid_reader.hpp"
 #include "tapewarp/error.hpp"
 

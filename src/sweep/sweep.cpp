@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "formula/library.hpp"
-#include "formula/lowering.hpp"
-#include "formula/prune.hpp"
+#include "formula/lowering/lowering.hpp"
+#include "formula/lowering/prune.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::sweep {

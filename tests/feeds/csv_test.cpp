@@ -2,7 +2,7 @@
 #include <random>
 
 #include "core/csv_text.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "tests/feeds/reading.hpp"
 #include "tests/support/catch.hpp"
 

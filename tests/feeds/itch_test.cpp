@@ -1,7 +1,7 @@
 #include <map>
 #include <random>
 
-#include "feeds/decoders/order_table.hpp"
+#include "feeds/decoders/itch/order_table.hpp"
 #include "tests/feeds/reading.hpp"
 #include "tests/support/catch.hpp"
 

@@ -1,5 +1,5 @@
 #include "formula/library.hpp"
-#include "formula/lowering.hpp"
+#include "formula/lowering/lowering.hpp"
 #include "formula/warm_up.hpp"
 #include "tests/formula/helpers.hpp"
 

@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "formula/lowering.hpp"
+#include "formula/lowering/lowering.hpp"
 #include "formula/manual.hpp"
 #include "tests/formula/helpers.hpp"
 #include "tests/support/catch.hpp"

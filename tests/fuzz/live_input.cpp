@@ -1,8 +1,8 @@
 // What comes from sockets: MoldUDP64 datagrams, published messages and requests for recovery.
 #include <vector>
 
-#include "feeds/decoders/mold_itch.hpp"
-#include "feeds/decoders/mold_sequencer.hpp"
+#include "feeds/decoders/itch/mold_itch.hpp"
+#include "feeds/decoders/itch/mold_sequencer.hpp"
 #include "publish/message_decoder.hpp"
 #include "publish/recovery_answers.hpp"
 #include "tests/fuzz/targets.hpp"

@@ -1,4 +1,4 @@
-#include "feeds/decoders/mold_itch.hpp"
+#include "feeds/decoders/itch/mold_itch.hpp"
 #include "replay/itch_encoder.hpp"
 #include "tests/mold/packets.hpp"
 #include "tests/support/catch.hpp"

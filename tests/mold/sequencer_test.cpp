@@ -1,6 +1,6 @@
 #include <map>
 
-#include "feeds/decoders/mold_sequencer.hpp"
+#include "feeds/decoders/itch/mold_sequencer.hpp"
 #include "replay/random.hpp"
 #include "replay/serve/mold_history.hpp"
 #include "tests/mold/packets.hpp"

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "formula/library.hpp"
-#include "formula/lowering.hpp"
+#include "formula/lowering/lowering.hpp"
 
 namespace tapewarp::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "feeds/decoders/books/itch_quotes.hpp"
 
-#include "feeds/decoders/itch_decoder.hpp"
+#include "feeds/decoders/itch/itch_decoder.hpp"
 #include "feeds/decoders/padded_symbol.hpp"
 
 namespace tapewarp {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "feeds/decoders/capture/iex_segment.hpp"
-#include "feeds/decoders/itch_day.hpp"
-#include "feeds/decoders/itch_source.hpp"
+#include "feeds/decoders/itch/itch_day.hpp"
+#include "feeds/decoders/itch/itch_source.hpp"
 #include "feeds/decoders/record_source.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 
 namespace tapewarp {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "feeds/decoders/capture/message_decoder.hpp"
-#include "feeds/decoders/mold_sequencer.hpp"
+#include "feeds/decoders/itch/mold_sequencer.hpp"
 
 namespace tapewarp {
 

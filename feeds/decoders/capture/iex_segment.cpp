@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "feeds/decoders/itch/mold_packet.hpp"
 #include "feeds/decoders/little_endian.hpp"
-#include "feeds/decoders/mold_packet.hpp"
 #include "feeds/decoders/record_source.hpp"
 
 namespace tapewarp {

@@ -6,9 +6,9 @@
 #include <array>
 #include <charconv>
 
-#include "feeds/decoders/date_text.hpp"
 #include "feeds/decoders/little_endian.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/date_text.hpp"
 
 namespace tapewarp {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "feeds/decoders/csv_layout.hpp"
-#include "feeds/decoders/time_text.hpp"
+#include "feeds/decoders/csv/csv_layout.hpp"
+#include "feeds/decoders/text/time_text.hpp"
 #include "feeds/read_options.hpp"
 
 namespace tapewarp {

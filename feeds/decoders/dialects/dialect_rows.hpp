@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "feeds/decoders/csv_ticks.hpp"
+#include "feeds/decoders/csv/csv_ticks.hpp"
 #include "feeds/decoders/dialects/dialect.hpp"
 
 namespace tapewarp {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "feeds/decoders/ascii.hpp"
-#include "feeds/decoders/date_text.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/ascii.hpp"
+#include "feeds/decoders/text/date_text.hpp"
 
 namespace tapewarp {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "feeds/decoders/csv_rows.hpp"
+#include "feeds/decoders/csv/csv_rows.hpp"
 
 namespace tapewarp {
 

@@ -6,8 +6,8 @@
 #include <deque>
 #include <utility>
 
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 #include "feeds/decoders/venues/venue_reader.hpp"
 
 namespace tapewarp {

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "feeds/decoders/date_text.hpp"
+#include "feeds/decoders/text/date_text.hpp"
 
 namespace tapewarp {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/risk/frame_risk.hpp"
 #include "engine/risk/simulation.hpp"
-#include "engine/state_keys.hpp"
+#include "engine/schedule/state_keys.hpp"
 
 // Risk is written once, over Kernels that have these members:
 //

@@ -1,0 +1,248 @@
+#include "feeds/decoders/csv/csv_header.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/limits.hpp"
+#include "feeds/decoders/dialects/dialect_rows.hpp"
+#include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/ascii.hpp"
+
+namespace tapewarp {
+namespace {
+
+constexpr std::size_t max_title_rows = 100;
+
+bool begins_like_number(std::string_view cell) {
+  ascii::take_one_of(cell, "+-");
+  return !cell.empty() && ascii::is_digit(cell.front());
+}
+
+/// Sorting the lines of a file moves its header down, and the rows above it are no titles.
+void refuse_data_above(const CsvHeader& header, const std::string& place) {
+  CsvSplitter splitter(header.separator);
+  for (const std::string& title : header.titles) {
+    splitter.split(title, true);
+    const auto is_number = [&](Field f) {
+      return begins_like_number(header.layout.cell(splitter.cells(), f));
+    };
+    if (is_number(Field::time) &&
+        std::ranges::any_of(std::array{Field::price, Field::bid, Field::ask, Field::close}, is_number)) {
+      throw Error(fmt::format("{}: the header comes after the data row {}; move it to the top", place,
+                              quote_for_message(title)));
+    }
+  }
+}
+
+CsvLayout layout_of(const std::vector<std::string>& header, const ColumnNames& names,
+                    const Dialect& dialect) {
+  const std::vector<std::string_view> cells(header.begin(), header.end());
+  return {cells, names, &dialect};
+}
+
+/// Judges rows one at a time, and remembers the one that came nearest to being a header.
+class HeaderSearch {
+ public:
+  HeaderSearch(const ColumnNames& names, const ByteSource& bytes, const ReadOptions& options)
+      : names_(names), bytes_(bytes) {
+    if (ascii::equal_ignoring_case(options.format, "csv")) return;
+    is_chosen_ = !options.format.empty();
+    for (const Dialect& layout : dialects_of(options).layouts) {
+      if (!is_chosen_ || ascii::equal_ignoring_case(options.format, layout.name))
+        dialects_.push_back(&layout);
+    }
+  }
+
+  std::optional<CsvHeader> as_header(std::string_view text) {
+    for (const char separator : {',', ';', '\t', '|'}) {
+      CsvSplitter splitter(separator);
+      splitter.split(text, true);
+      const HeaderNames header(splitter.cells());
+      const auto is_there = [&](const std::string& name) { return header.find(name) != HeaderNames::absent; };
+      std::vector<const Dialect*> candidates;
+      for (const Dialect* dialect : dialects_) {
+        if (!dialect->required.empty() && std::ranges::all_of(dialect->required, is_there)) {
+          candidates.push_back(dialect);
+        }
+      }
+      const std::size_t by_names = candidates.size();
+      if (is_chosen_) {
+        candidates.insert(candidates.end(), dialects_.begin(), dialects_.end());
+      } else {
+        candidates.push_back(&tick_csv());
+      }
+      for (std::size_t i = 0; i < candidates.size(); ++i) {
+        CsvLayout layout(splitter.cells(), names_, candidates[i]);
+        if (!layout.fault().empty()) {
+          if (candidates[i]->header.empty()) note_miss(layout, text);
+        } else if (i < by_names || has_all_fields(layout, *candidates[i])) {
+          return CsvHeader{candidates[i], std::move(layout), separator};
+        }
+      }
+    }
+    return {};
+  }
+
+  /// As the first row of a file without a header.
+  std::optional<CsvHeader> as_first_row(std::string_view text) {
+    std::size_t most_cells = 0;
+    // Where the separator is another, commas may be decimal marks.
+    for (const char separator : {'\t', ';', '|', ','}) {
+      CsvSplitter splitter(separator);
+      splitter.split(text, true);
+      const Cells cells = splitter.cells();
+      if (std::ranges::count_if(cells, begins_like_number) < 2) continue;
+      if (most_cells == 0) most_cells = cells.size();
+      std::optional<CsvHeader> header = names_.are_numbers() ? by_numbers(cells, text) : by_dialect(cells);
+      if (!header) continue;
+      header->separator = separator;
+      header->is_implied = true;
+      return header;
+    }
+    if (most_cells != 0 && is_chosen_ && !names_.are_numbers()) note_other_width(most_cells, text);
+    return {};
+  }
+
+  /// Empty if no row had a known name.
+  const std::string& nearest_miss() const { return nearest_miss_; }
+  bool missed_in_last_row() { return std::exchange(is_miss_new_, false); }
+  /// A pipe may never bring the lines that would end the search.
+  bool is_hopeless() const { return most_known_ >= enough_known; }
+
+ private:
+  static constexpr std::size_t enough_known = 3;
+
+  void note_miss(std::size_t known, std::string cause) {
+    if (known <= most_known_) return;
+    most_known_ = known;
+    nearest_miss_ = std::move(cause);
+    is_miss_new_ = true;
+  }
+
+  void note_miss(const CsvLayout& layout, std::string_view text) {
+    if (layout.known_names() <= most_known_ || names_.are_numbers()) return;
+    note_miss(layout.known_names(),
+              fmt::format("in the header {}, {}", quote_for_message(text), layout.fault()));
+  }
+
+  void note_other_width(std::size_t cells, std::string_view text) {
+    std::set<std::size_t> widths;
+    for (const Dialect* dialect : dialects_) {
+      if (!dialect->header.empty()) widths.insert(dialect->header.size());
+    }
+    if (widths.empty()) return;
+    note_miss(field_count,
+              fmt::format("the row {} has {} cells, but the rows of {} have {}", quote_for_message(text),
+                          cells, dialects_[0]->name, fmt::join(widths, " or ")));
+  }
+
+  /// A header that someone has put on a vendor's columns is only a title, unless it names all that they hold.
+  bool has_all_fields(const CsvLayout& layout, const Dialect& dialect) const {
+    if (dialect.header.empty()) return true;
+    const CsvLayout own = layout_of(dialect.header, {}, dialect);
+    for (std::size_t field = 0; field < field_count; ++field) {
+      if (own.has(Field(field)) && !layout.has(Field(field)) && !names_.fields[field]) return false;
+    }
+    const auto is_tested = [&](const CellTest& test) {
+      return layout.names().find(test.column) != HeaderNames::absent;
+    };
+    return std::ranges::all_of(dialect.trade_if, is_tested) &&
+           std::ranges::all_of(dialect.trade_unless, is_tested);
+  }
+
+  std::optional<CsvHeader> by_numbers(Cells cells, std::string_view text) {
+    std::vector<std::string> numbers;
+    for (std::size_t i = 1; i <= cells.size(); ++i) numbers.push_back(std::to_string(i));
+    const Dialect& dialect = is_chosen_ ? *dialects_[0] : tick_csv();
+    CsvLayout layout = layout_of(numbers, names_, dialect);
+    if (layout.fault().empty()) return CsvHeader{&dialect, std::move(layout)};
+    note_miss(1, fmt::format("in the row {}, {}", quote_for_message(text), layout.fault()));
+    return {};
+  }
+
+  /// Of the layouts that are as wide as the row: one whose name the file has, and one whose side it has.
+  std::optional<CsvHeader> by_dialect(Cells cells) {
+    std::size_t filled = cells.size();
+    while (cells[filled - 1].empty()) --filled;
+    std::optional<CsvHeader> best;
+    int best_fit = -1;
+    for (const Dialect* dialect : dialects_) {
+      const std::size_t width = dialect->header.size();
+      if (width == 0 || width > cells.size() || (width < filled && !dialect->extra_cells)) continue;
+      const bool has_its_name = match_name(dialect->file_name, bytes_).has_value();
+      if (!is_chosen_ && !(dialect->known_by_name && has_its_name)) continue;
+      CsvLayout layout = layout_of(dialect->header, names_, *dialect);
+      if (!layout.fault().empty()) {
+        note_miss(field_count, fmt::format("in the columns {} of {}, {}", fmt::join(dialect->header, ","),
+                                           dialect->name, layout.fault()));
+        continue;
+      }
+      const bool has_side = layout.has(Field::side);
+      const bool fits_side = has_side && side_in_dialect(layout.cell(cells, Field::side), *dialect);
+      const int fit = (has_its_name ? 4 : 0) + (fits_side ? 2 : 0) + (has_side ? 0 : 1);
+      if (fit > best_fit) best = CsvHeader{dialect, std::move(layout)};
+      best_fit = std::max(best_fit, fit);
+    }
+    return best;
+  }
+
+  const ColumnNames& names_;
+  const ByteSource& bytes_;
+  std::vector<const Dialect*> dialects_;
+  bool is_chosen_ = false;
+  std::size_t most_known_ = 0;
+  std::string nearest_miss_;
+  bool is_miss_new_ = false;
+};
+
+std::string describe_no_header(std::string_view text) {
+  return fmt::format(
+      "found no header such as time,symbol,price,size at {} or in the {} lines after it; name its columns "
+      "with --columns time=NAME,price=NAME (numbers from 1 if it has no header), or its vendor with --format",
+      quote_for_message(text), max_title_rows);
+}
+
+bool is_in_other_encoding(std::string_view text) {
+  const bool is_ascii = std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; });
+  return !is_ascii && quote_for_message(text).find("\\x") != std::string::npos;
+}
+
+}  // namespace
+
+std::optional<CsvHeader> find_csv_header(CsvRows& rows, const ColumnNames& names, const ByteSource& bytes,
+                                         const ReadOptions& options, const ReadContext& context) {
+  const auto place = [&] { return fmt::format("{}: line {}", bytes.name(), rows.line()); };
+  HeaderSearch search(names, bytes, options);
+  std::vector<std::string> titles;
+  std::string failure = fmt::format("{}: the input is empty but for blank lines", bytes.name());
+  for (std::size_t title_bytes = 0;
+       titles.size() <= max_title_rows && title_bytes <= max_line_bytes && rows.next(true);) {
+    std::optional<CsvHeader> header = search.as_header(rows.text());
+    if (!header) header = search.as_first_row(rows.text());
+    if (header) {
+      header->titles = std::move(titles);
+      refuse_data_above(*header, place());
+      if (header->is_implied) rows.put_back();
+      return header;
+    }
+    if (titles.empty()) failure = fmt::format("{}: {}", place(), describe_no_header(rows.text()));
+    if (search.missed_in_last_row()) failure = fmt::format("{}: {}", place(), search.nearest_miss());
+    if (search.is_hopeless()) break;
+    titles.emplace_back(rows.text());
+    title_bytes += rows.text().size();
+  }
+  if (context.stop) return {};
+  if (std::ranges::any_of(titles, is_in_other_encoding))
+    failure += ". It is not UTF-8: name its --encoding, such as gbk";
+  throw Error(failure);
+}
+
+std::optional<NameFacts> match_name(std::string_view pattern, const ByteSource& bytes) {
+  const std::optional<NameFacts> inner = match_name(pattern, bytes.inner_name());
+  return inner && !bytes.inner_name().empty() ? inner : match_name(pattern, std::string_view(bytes.name()));
+}
+
+}  // namespace tapewarp

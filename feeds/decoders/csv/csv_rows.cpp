@@ -1,0 +1,220 @@
+#include "feeds/decoders/csv/csv_rows.hpp"
+
+#include <fmt/core.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include <bit>
+
+#include "core/limits.hpp"
+#include "feeds/decoders/text/ascii.hpp"
+#include "tapewarp/error.hpp"
+
+namespace tapewarp {
+namespace {
+
+constexpr std::size_t block_bytes = 64;
+constexpr std::size_t none = std::string_view::npos;
+
+constexpr bool is_line_end(char c) {
+  return c == '\n' || c == '\r';
+}
+
+/// One bit for each byte of a block.
+struct Marks {
+  std::uint64_t separators = 0;
+  std::uint64_t stops = 0;  ///< line ends and quotes
+  std::uint64_t blanks = 0;
+};
+
+inline Marks mark_block(const char* block, char separator) {
+  Marks marks;
+#ifdef __SSE2__
+  for (std::size_t at = 0; at < block_bytes; at += 16) {
+    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + at));
+    const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+    const auto bits = [&](__m128i found) {
+      return static_cast<std::uint64_t>(_mm_movemask_epi8(found)) << at;
+    };
+    marks.separators |= bits(equal(separator));
+    marks.blanks |= bits(_mm_or_si128(equal(' '), equal('\t')));
+    marks.stops |= bits(_mm_or_si128(_mm_or_si128(equal('\n'), equal('\r')), equal('"')));
+  }
+#else
+  for (std::size_t at = 0; at < block_bytes; ++at) {
+    marks.separators |= std::uint64_t{block[at] == separator} << at;
+    marks.blanks |= std::uint64_t{ascii::is_blank(block[at])} << at;
+    marks.stops |= std::uint64_t{is_line_end(block[at]) || block[at] == '"'} << at;
+  }
+#endif
+  return marks;
+}
+
+std::size_t count_line_ends(std::string_view text) {
+  std::size_t count = 0;
+  char before = 0;
+  for (const char c : text) {
+    count += c == '\r' || (c == '\n' && before != '\r');
+    before = c;
+  }
+  return count;
+}
+
+}  // namespace
+
+bool CsvSplitter::split(std::string_view text, bool is_all) {
+  return split_plain(text) || split_any(text, is_all);
+}
+
+/// The usual row: it has no quotes, and is not at the very end of the text.
+[[gnu::always_inline]] inline bool CsvSplitter::split_plain(std::string_view text) {
+  inner_lines_ = 0;
+  fault_ = nullptr;
+  const char* cell = text.data();
+  std::uint64_t blanks = 0;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at + block_bytes + cell_padding <= text.size(); at += block_bytes) {
+    if (cells_.size() <= count + block_bytes) cells_.resize(2 * count + block_bytes + 1);
+    const char* block = text.data() + at;
+    const Marks marks = mark_block(block, separator_);
+    const std::uint64_t first_stop = marks.stops & -marks.stops;
+    blanks |= marks.blanks & (first_stop - 1);
+    std::string_view* cells = cells_.data();
+    for (auto ends = (marks.separators & (first_stop - 1)) | first_stop; ends != 0; ends &= ends - 1) {
+      const char* end = block + std::countr_zero(ends);
+      cells[count++] = {cell, static_cast<std::size_t>(end - cell)};
+      cell = end + 1;
+    }
+    if (first_stop != 0) {
+      if (blanks != 0) std::transform(cells, cells + count, cells, ascii::trim);
+      count_ = count;
+      length_ = cell - 1 - text.data();
+      return cell[-1] != '"';
+    }
+  }
+  return false;
+}
+
+bool CsvSplitter::split_any(std::string_view text, bool is_all) {
+  const auto is_padding = [&](char c) { return ascii::is_blank(c) && c != separator_; };
+  const auto is_content = [&](char c) { return c != separator_ && !is_line_end(c); };
+  count_ = 0;
+
+  std::string_view rest = text;
+  do {
+    std::string_view cell;
+    ascii::take_while(rest, is_padding);
+    if (ascii::take(rest, "\"")) {
+      std::size_t close = rest.find('"');
+
+      while (close != none && rest.substr(close).starts_with("\"\"")) close = rest.find('"', close + 2);
+      if (close == none) return is_all && give_up(text, is_all, "a quote opens and is never closed");
+      cell = {rest.data() - 1, close + 1};  // the opening quote tells `copy_cells`
+      rest.remove_prefix(close + 1);
+      ascii::take_while(rest, is_padding);
+      if (!rest.empty() && is_content(rest.front())) {
+        return give_up(text, is_all,
+                       "a quote is not closed, or text follows it; write a quote in a cell as \"\"");
+      }
+      inner_lines_ += count_line_ends(cell);
+
+    } else {
+      cell = ascii::trim(ascii::take_while(rest, is_content));
+    }
+    if (count_ == cells_.size()) cells_.emplace_back();
+    cells_[count_++] = cell;
+  } while (ascii::take(rest, {&separator_, 1}));
+  length_ = text.size() - rest.size();
+  if (rest.empty() && !is_all) return false;
+  copy_cells(length_);
+  return true;
+}
+
+/// Blames one line only, so that a stray quote does not take the good rows after it along.
+bool CsvSplitter::give_up(std::string_view text, bool is_all, const char* fault) {
+  const std::size_t end = text.find_first_of("\r\n");
+  length_ = std::min(end, text.size());
+  count_ = 0;
+  inner_lines_ = 0;
+  fault_ = fault;
+  return end != none || is_all;
+}
+
+/// Takes the quotes off the cells, and gives them their padding.
+void CsvSplitter::copy_cells(std::size_t row_bytes) {
+  if (copies_.size() < row_bytes + cell_padding) copies_.resize(row_bytes + cell_padding);
+  char* out = copies_.data();
+  for (std::string_view& cell : std::span(cells_).first(count_)) {
+    const bool quoted = ascii::take(cell, "\"");
+    const char* const begin = out;
+    for (std::size_t i = 0; i < cell.size(); i += quoted && cell[i] == '"' ? 2 : 1) *out++ = cell[i];
+    cell = {begin, static_cast<std::size_t>(out - begin)};
+  }
+}
+
+bool CsvRows::next(bool may_wait) {
+  // Nearly every row follows one line end, and is whole and without quotes.
+  const std::size_t line_end = unread_.size() > 2 && unread_[0] == '\r' ? 2 : 1;
+  if (unread_.size() <= 2 || unread_.size() > max_line_bytes || after_cr_ || unread_[line_end - 1] != '\n' ||
+      is_line_end(unread_[line_end]) || !splitter_.split_plain(unread_.substr(line_end))) {
+    return next_of_any_kind(may_wait);
+  }
+  text_ = {unread_.data() + line_end, splitter_.length()};
+  unread_.remove_prefix(line_end + text_.size());
+  line_ = ++next_line_;
+  return true;
+}
+
+[[gnu::noinline]] bool CsvRows::next_of_any_kind(bool may_wait) {
+  for (;;) {
+    for (; !unread_.empty() && is_line_end(unread_.front()); unread_.remove_prefix(1)) {
+      next_line_ += !(after_cr_ && unread_.front() == '\n');
+      after_cr_ = unread_.front() == '\r';
+    }
+    if (!unread_.empty()) {
+      const std::string_view allowed(unread_.data(), std::min(unread_.size(), max_line_bytes + 1));
+      const bool at_limit = allowed.size() > max_line_bytes;
+      if (splitter_.split(allowed, ended_ && !at_limit && !bytes_.cut_short())) break;
+      if (at_limit && split_at_limit()) break;
+    }
+    if (ended_ || (!may_wait && bytes_.would_wait(peeked_ + 1))) return false;
+    peek(unread_.size() + 1);
+  }
+  text_ = {unread_.data(), splitter_.length()};
+  unread_.remove_prefix(text_.size());
+  line_ = next_line_;
+  next_line_ += splitter_.inner_lines();
+  after_cr_ = false;
+  return true;
+}
+
+void CsvRows::put_back() {
+  unread_ = {text_.data(), text_.size() + unread_.size()};
+  next_line_ = line_;
+}
+
+/// No row ends within the limit: either a line is too long, or a quote is still open.
+bool CsvRows::split_at_limit() {
+  const std::size_t line_end = unread_.find_first_of("\r\n");
+  if (line_end > max_line_bytes) {
+    static_assert(max_line_bytes == 1 << 20);
+    throw Error(
+        fmt::format("{}: line {}: the line is longer than the limit of 1 MiB", bytes_.name(), next_line_));
+  }
+  return splitter_.split(unread_.substr(0, line_end), true);
+}
+
+std::string_view CsvRows::ahead(std::size_t wanted) {
+  if (!ended_) peek(bytes_.would_wait(peeked_ - unread_.size() + wanted) ? unread_.size() : wanted);
+  return unread_.substr(0, wanted);
+}
+
+void CsvRows::peek(std::size_t wanted) {
+  bytes_.consume(peeked_ - unread_.size());
+  unread_ = bytes_.peek(wanted);
+  peeked_ = unread_.size();
+  ended_ = peeked_ < wanted;
+}
+
+}  // namespace tapewarp

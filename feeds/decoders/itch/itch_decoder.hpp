@@ -1,0 +1,138 @@
+#pragma once
+
+#include <array>
+#include <boost/endian/conversion.hpp>
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/tick_source.hpp"
+#include "feeds/decoders/itch/order_table.hpp"
+
+namespace tapewarp {
+
+class PackedReader;
+
+/// The length of ITCH 5.0 messages of a type, or 0 if it is unknown.
+inline std::size_t itch_length(char type) {
+  static constexpr auto lengths = [] {
+    std::array<std::uint8_t, 256> all{};
+    constexpr std::pair<unsigned char, std::uint8_t> known[]{
+        {'S', 12}, {'R', 39}, {'H', 25}, {'Y', 20}, {'L', 26}, {'V', 35}, {'W', 12}, {'K', 28},
+        {'J', 35}, {'h', 21}, {'A', 36}, {'F', 40}, {'E', 31}, {'C', 36}, {'X', 23}, {'D', 19},
+        {'U', 35}, {'P', 44}, {'Q', 40}, {'B', 19}, {'I', 50}, {'N', 20}, {'O', 48}};
+    for (const auto& [letter, length] : known) all[letter] = length;
+    return all;
+  }();
+  return lengths[static_cast<unsigned char>(type)];
+}
+
+/// A big-endian field of `Bytes` bytes.
+template <std::size_t Bytes>
+std::uint64_t itch_field(const char* at) {
+  return boost::endian::endian_load<std::uint64_t, Bytes, boost::endian::order::big>(
+      reinterpret_cast<const unsigned char*>(at));
+}
+
+/// The bytes of the record that `bytes` begins with in an ITCH file, its two-byte length included, or as many
+/// as are needed to tell.
+inline std::size_t itch_record_bytes(std::string_view bytes) {
+  if (bytes.size() <= 2) return 3;
+  const std::size_t length = itch_field<2>(bytes.data());
+  // Some writers leave every length 0.
+  return 2 + (length != 0 ? length : itch_length(bytes[2]));
+}
+
+struct ItchSelection {
+  std::set<std::string, std::less<>> stocks;  ///< empty takes all; the orders of others are not kept
+  std::string prefix;                         ///< goes before each symbol
+};
+
+/// Turns Nasdaq TotalView-ITCH 5.0 messages into printable trades. It knows no framing.
+class ItchDecoder {
+ public:
+  /// `midnight` is the time from which the messages count.
+  ItchDecoder(Nanos midnight, SymbolTable& symbols, InputCounts& counts, ItchSelection selection = {})
+      : midnight_(midnight), symbols_(symbols), counts_(counts), selection_(std::move(selection)) {}
+
+  void set_midnight(Nanos midnight) { midnight_ = midnight; }
+
+  /// Returns whether `message` is a trade, and then sets `trade`. Throws Malformed.
+  bool decode(std::string_view message, Tick& trade);
+
+  /// Starts to load what a coming message will look up. Any bytes will do.
+  [[gnu::always_inline]] void prefetch(std::string_view message) const {
+    if (message.size() < 19) return;
+    // Types come in no order, so asking twice for one order is cheaper than a branch on U, which names two.
+    const std::size_t second_order = 11 + 8 * static_cast<std::size_t>(message.size() == 35);
+    if (const std::size_t locate = itch_field<2>(message.data() + 1); locate < stocks_.size()) {
+      __builtin_prefetch(&stocks_[locate]);
+    }
+    orders_.prefetch(itch_field<8>(message.data() + 11));
+    orders_.prefetch(itch_field<8>(message.data() + second_order));
+  }
+
+  std::size_t resting_orders() const { return orders_.size(); }
+  /// Trades that the exchange has taken back. They have been delivered, and stay so.
+  std::uint64_t broken_trades() const { return broken_trades_; }
+  /// Executions of orders that were never added, which have no price.
+  std::uint64_t unpriced_executions() const { return unpriced_executions_; }
+
+  // The state is the resting orders and the stocks' locate codes.
+
+  /// Forgets it, for a new session.
+  void clear();
+  void save(std::string& out) const;
+  void track_changes() { is_tracking_ = true; }
+  /// Appends how it has changed since the last call, or since `track_changes`.
+  void take_changes(std::string& out);
+  /// Reads what `save` or `take_changes` appended.
+  void apply(PackedReader& in);
+
+ private:
+  /// Past this many, the whole state stands in for its changes.
+  static constexpr std::size_t max_changes = std::size_t{1} << 20;
+
+  using StockName = std::array<char, 8>;
+  struct Stock {
+    StockName name{};
+    std::optional<SymbolId> symbol;  ///< from its first trade on
+    bool is_unwanted = false;
+  };
+
+  Stock& stock_of(const char* message);
+  Stock stock_named(const char* name) const;
+  void list_stock(const char* message, const char* name);
+  void note_change(OrderTable::Order order);
+  bool has_room_for_change();
+  void put_stock(std::string& out, std::size_t locate) const;
+  void add_order(const char* message);
+  void rest(std::uint64_t reference, std::uint32_t price, std::uint32_t shares, TickKind aggressor);
+  void reduce(OrderTable::Order& order, std::uint32_t shares);
+  void replace(const char* message);
+  bool execute(const char* message, Tick& trade);
+  bool print_off_book(const char* message, const char* name, std::uint64_t shares, Tick& trade);
+  bool print(const char* message, Stock& stock, std::uint32_t price, std::uint64_t shares, Tick& trade);
+  bool skip();
+
+  Nanos midnight_;
+  SymbolTable& symbols_;
+  InputCounts& counts_;
+  ItchSelection selection_;
+  OrderTable orders_;
+  std::vector<Stock> stocks_;  ///< by locate code
+  std::uint64_t broken_trades_ = 0;
+  std::uint64_t unpriced_executions_ = 0;
+
+  bool is_tracking_ = false;
+  bool has_all_changed_ = false;
+  bool is_last_change_new_ = false;                ///< an order that was not there before
+  std::vector<OrderTable::Order> changed_orders_;  ///< as they became, in turn; with no shares once gone
+  std::vector<std::uint16_t> changed_stocks_;
+};
+
+}  // namespace tapewarp

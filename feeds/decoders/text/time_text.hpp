@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/time.hpp"
+#include "feeds/decoders/text/date_text.hpp"
+#include "feeds/decoders/text/time_zone.hpp"
+#include "feeds/read_options.hpp"
+
+namespace tapewarp {
+
+/// Reads the value of an option such as --from: RFC 3339, a date, an epoch, or a time of day on
+/// `options.date`. A time without a zone is in `options.timezone`, else UTC. Throws UsageError.
+Nanos parse_time_option(std::string_view text, const ReadOptions& options);
+
+/// Midnight of --date, as if in UTC, if it is given. Throws UsageError.
+std::optional<Nanos> parse_date_option(const ReadOptions& options);
+
+/// How a dialect writes a time of day. Times that are written otherwise are read as usual.
+struct TimeForm {
+  Nanos unit = 0;              ///< of a count since midnight
+  int clock_digits = 0;        ///< of HHMMSS and its decimals, where zeros at the front may be missing
+  bool daytime = false;        ///< no time is before 03:00, which shows how many decimals a clock has
+  bool night_session = false;  ///< the date is a trading day, which began on the weekday evening before it
+};
+
+/// Reads the times of one file, and refuses those that its other times put in doubt.
+class TimeReader {
+ public:
+  /// Throws UsageError for a bad --date, --date-order or --timezone.
+  explicit TimeReader(const ReadOptions& options, TimeForm form = {});
+
+  /// `date` is the row's date, where the file has a column for it. Throws Malformed, whose text continues a
+  /// sentence that has the value as its subject.
+  Nanos read(std::string_view text, std::string_view date = {});
+  /// The same, but a number may be a time of day in the reader's form.
+  Nanos read_in_form(std::string_view text, std::string_view date);
+  /// Learns the order of day and month from a later row.
+  void preview(std::string_view text);
+  /// Whether it has read an epoch so early that the number may well have meant something else.
+  bool has_early_epoch() const { return has_early_epoch_; }
+
+ private:
+  static constexpr std::size_t minute_bytes = 17;  // 2025-01-31T09:30:
+
+  std::optional<Nanos> read_in_last_minute(std::string_view text);
+  std::optional<Nanos> read_number(std::string_view text, bool has_date);
+  std::optional<Nanos> read_digits_as_date(std::string_view digits, Nanos fraction);
+  Nanos read_calendar(std::string_view text, std::string_view date);
+  Nanos on_its_date(Nanos time_of_day, std::string_view date);
+  Nanos to_utc(Nanos local, std::string_view zone_text);
+  void note_form(Nanos epoch_unit, bool early);
+
+  TimeZone zone_;
+  std::optional<Nanos> date_;
+  DateOrder order_;
+  TimeForm form_;
+  std::string last_date_text_;
+  Nanos last_date_ = 0;
+  std::optional<Nanos> first_form_;  ///< the unit of an epoch, or 0 for a date
+  bool has_mixed_forms_ = false;
+  bool has_early_epoch_ = false;
+  std::array<char, minute_bytes> last_minute_text_{};
+  std::optional<Nanos> last_minute_;
+};
+
+}  // namespace tapewarp

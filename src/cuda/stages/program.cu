@@ -1,0 +1,108 @@
+#include "cuda/stages/program.cuh"
+
+namespace tapewarp::cuda {
+namespace {
+
+void group_tasks(Allocator& device, std::vector<Task> tasks, GroupedTasks& grouped) {
+  const auto kind = [](const Task& task) {
+    return std::pair(task.op, class_of(task.op) == OpClass::window ? window_run_rows(task) : 0);
+  };
+  // Neighbours of like length keep a warp together.
+  std::ranges::stable_sort(tasks, {},
+                           [](const Task& task) { return std::pair(task.op, task.parameters.length); });
+  for (std::uint32_t i = 0; i < tasks.size(); ++i) {
+    const auto [op, run_rows] = kind(tasks[i]);
+    if (i == 0 || kind(tasks[i - 1]) != kind(tasks[i])) grouped.host_groups.push_back({op, run_rows, i, 0});
+    ++grouped.host_groups.back().count;
+  }
+  grouped.tasks.assign(device, tasks);
+  grouped.groups.assign(device, grouped.host_groups);
+  grouped.count = tasks.size();
+}
+
+/// Calls `launch_part(first, count)` for each launch that `total` tasks need.
+template <class LaunchPart>
+void in_parts(std::size_t total, LaunchPart launch_part) {
+  for (std::size_t first = 0; first < total; first += max_tasks_per_launch) {
+    launch_part(first, std::min(max_tasks_per_launch, total - first));
+  }
+}
+
+}  // namespace
+
+Program::Program(Allocator& device, const Schedule& schedule)
+    : schedule_(schedule), few_rows_(device, schedule, constants_.assign(device, schedule.constants)) {
+  serial_steps_.assign(device, schedule.serial_steps);
+  for (const Stage& stage : schedule.stages) {
+    StageOnCard& card = stages_.emplace_back();
+    card.maps.assign(device, stage.maps);
+    card.look_backs.assign(device, stage.look_backs);
+    group_tasks(device, stage.windows, card.windows);
+    group_tasks(device, stage.recurrences, card.recurrences);
+    card.serials.assign(device, stage.serials);
+    card.rings.assign(device, stage.rings);
+    card.cross_sections.assign(device, stage.cross_sections);
+    for (const Serial& serial : stage.serials) card.registers = std::max(card.registers, serial.registers);
+    for (const Task& task : stage.cross_sections) card.any_grouped |= task.b.column != no_column;
+  }
+}
+
+void Program::run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view) {
+  for (std::size_t i = first_stage; i < end_stage; ++i) {
+    if (!few_rows_.are_spread_thin(view.rows)) {
+      run_stage(device, i, view);
+    } else if (i + 1 == end_stage || !schedule_.stages[i].serials.empty()) {
+      few_rows_.run_stages(device.stream(), view, std::exchange(first_stage, i + 1), i + 1);
+      run_serials(device.stream(), i, view);
+    }
+  }
+}
+
+void Program::run_across(Allocator& device, std::size_t stage, const FrameView& view, const StepRows& steps) {
+  const StageOnCard& card = stages_[stage];
+  launch_cross_sections(device.stream(), view, steps,
+                        {card.cross_sections.data(), schedule_.stages[stage].cross_sections.size()},
+                        card.any_grouped, device, cross_scratch_);
+}
+
+void Program::run_serials(cudaStream_t stream, std::size_t index, const FrameView& view) {
+  const StageOnCard& card = stages_[index];
+  in_parts(schedule_.stages[index].serials.size(), [&](std::size_t first, std::size_t count) {
+    launch_serials(stream, view, {card.serials.data() + first, count}, serial_steps_.data(), card.registers);
+  });
+}
+
+void Program::run_stage(Allocator& device, std::size_t index, const FrameView& view) {
+  const Stage& stage = schedule_.stages[index];
+  const StageOnCard& card = stages_[index];
+  const cudaStream_t stream = device.stream();
+  const bool few_rows = view.rows.count <= FewRows::max_rows;
+  if (!stage.maps.empty() && few_rows) {
+    few_rows_.run_maps(stream, view, index);
+  } else if (!stage.maps.empty()) {
+    launch_maps(stream, view, {card.maps.data(), stage.maps.size()}, constants_.data());
+  }
+
+  const bool side_by_side = !few_rows && !stage.recurrences.empty() && !stage.windows.empty();
+  if (side_by_side) {
+    inputs_ready_.record(stream);
+    inputs_ready_.hold_back(serial_stream_);
+  }
+  if (!stage.recurrences.empty()) {
+    launch_recurrences(side_by_side ? serial_stream_ : stream, view, card.recurrences);
+  }
+  in_parts(stage.look_backs.size(), [&](std::size_t first, std::size_t count) {
+    launch_look_backs(stream, view, {card.look_backs.data() + first, count});
+  });
+  if (!stage.windows.empty()) launch_windows(stream, view, card.windows, device, scratch_);
+  run_serials(stream, index, view);
+  in_parts(stage.rings.size(), [&](std::size_t first, std::size_t count) {
+    launch_rings(stream, view, {card.rings.data() + first, count});
+  });
+  if (side_by_side) {
+    recurrences_done_.record(serial_stream_);
+    recurrences_done_.hold_back(stream);
+  }
+}
+
+}  // namespace tapewarp::cuda

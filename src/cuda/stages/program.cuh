@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "cuda/allocator.cuh"
+#include "cuda/stages/few_rows.cuh"
+#include "cuda/stages/kernels.cuh"
+#include "engine/memory.hpp"
+
+namespace tapewarp::cuda {
+
+/// A frame's stages on the card. Each stage is a launch for each kind of node, over all rows.
+class Program {
+ public:
+  /// `schedule` outlives the program.
+  Program(Allocator& device, const Schedule& schedule);
+
+  /// Then values cross the bus while others are still being computed.
+  bool writes_values(const Rows& rows) const { return few_rows_.are_spread_thin(rows); }
+  void run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
+  void run_across(Allocator& device, std::size_t stage, const FrameView& view, const StepRows& steps);
+
+ private:
+  struct StageOnCard {
+    Array<Instruction> maps;
+    Array<Task> look_backs;
+    GroupedTasks windows;
+    GroupedTasks recurrences;
+    Array<Serial> serials;
+    Array<History> rings;
+    Array<Task> cross_sections;
+    std::uint32_t registers = 0;
+    bool any_grouped = false;
+  };
+
+  void run_stage(Allocator& device, std::size_t index, const FrameView& view);
+  void run_serials(cudaStream_t stream, std::size_t index, const FrameView& view);
+
+  const Schedule& schedule_;
+  Array<double> constants_;
+  FewRows few_rows_;
+  std::vector<StageOnCard> stages_;
+  Array<SerialStep> serial_steps_;
+  Array<double> scratch_;
+  CrossScratch cross_scratch_;
+  // Recurrences leave most of the card idle while the busiest symbol runs, so windows run beside them.
+  Stream serial_stream_{-1};
+  Event inputs_ready_;
+  Event recurrences_done_;
+};
+
+}  // namespace tapewarp::cuda

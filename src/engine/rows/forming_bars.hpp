@@ -1,0 +1,155 @@
+#pragma once
+
+#include "engine/rows/threshold_bars.hpp"
+#include "engine/rows/time_bars.hpp"
+
+// The bar that another frame would close next, as it stands at each tick. That frame has been through the
+// whole batch, so a reader goes over the symbol's trades again, from the state before them.
+namespace tapewarp {
+
+using TradeBars = ops::OpenBars<ops::TradeBar>;
+/// There is none while its count of trades is 0.
+using FormingBar = TradeBars::Entry;
+
+/// Copies of the open bars that a batch is about to change. Those of other symbols are read where they lie.
+class EarlierBars {
+ public:
+  struct View {
+    FrameView now;
+    Rows ticks;
+    std::byte* copies;
+    std::size_t bytes;
+    bool has_all;
+
+    TAPEWARP_SHARED TradeBars& of(SymbolId symbol) const {
+      const std::uint32_t place = has_all ? symbol : ticks.find(symbol);
+      return place == Rows::no_segment ? *now.state_at<TradeBars>(symbol, Schedule::bars_offset)
+                                       : *reinterpret_cast<TradeBars*>(copies + place * bytes);
+    }
+  };
+
+  const View& view() const { return view_; }
+
+  template <class Device>
+  void keep(Device& device, const FrameView& view, std::uint32_t capacity, const Rows& ticks, bool any_closes,
+            std::uint32_t symbols) {
+    const std::size_t bytes = TradeBars::bytes(capacity);
+    const std::uint32_t count = any_closes ? symbols : ticks.segments;
+    std::byte* copies = copies_.reserve(device, count * bytes);
+    device.for_each(
+        count, TAPEWARP_BODY(std::uint32_t place) {
+          const SymbolId symbol = any_closes ? place : ticks.symbol[ticks.first[place]];
+          auto& bars = *view.state_at<TradeBars>(symbol, Schedule::bars_offset);
+          auto& copy = *reinterpret_cast<TradeBars*>(copies + place * bytes);
+          copy.front = 0;
+          copy.count = bars.count;
+          for (std::uint32_t i = 0; i < bars.count; ++i) copy.at(i, capacity) = bars.at(i, capacity);
+        });
+    view_ = {view, ticks, copies, bytes, any_closes};
+  }
+
+ private:
+  Array<std::byte> copies_;
+  View view_{};
+};
+
+/// One symbol's rows among `ticks`.
+struct RowRange {
+  std::uint32_t begin;
+  std::uint32_t end;
+};
+
+TAPEWARP_SHARED RowRange range_of_segment(const Rows& ticks, std::uint32_t segment) {
+  return segment == Rows::no_segment ? RowRange{0, 0}
+                                     : RowRange{ticks.first[segment], ticks.first[segment + 1]};
+}
+
+/// In a time frame it is the oldest open bar. `bars` has booked this batch, in which `closing` periods close.
+template <class Device>
+void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, const EarlierBars::View& earlier,
+                       std::uint32_t capacity, std::uint32_t closing, const Rows& rows, FormingBar* forming) {
+  const Booking<ops::TradeBar>* bookings = bars.bookings();
+  const Nanos* ends = bars.ends();
+  const std::uint32_t* closes_at = bars.closes_at();
+  device.for_each_heavy(
+      rows.segments, TAPEWARP_BODY(std::uint32_t segment) {
+        const SymbolId symbol = rows.symbol[rows.first[segment]];
+        TradeBars& open = earlier.of(symbol);
+        RowRange trades = range_of_segment(earlier.ticks, earlier.ticks.find(symbol));
+        std::uint32_t next = trades.begin;
+        std::uint32_t closed = 0;
+        Nanos closed_through = -never;
+        FormingBar bar{-never, {}};
+        for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
+          const std::uint32_t event = rows.step[row];
+          if (closed < closing && closes_at[closed] <= event) {
+            closed = first_not(closed, closing, [&](std::uint32_t j) { return closes_at[j] <= event; });
+            closed_through = ends[closed - 1];
+          }
+          if (bar.end <= closed_through) {
+            // The next bar may hold trades that were passed over while this one was open.
+            bar = {never, {}};
+            for (std::uint32_t i = open.count; i > 0 && open.at(i - 1, capacity).end > closed_through; --i)
+              bar = open.at(i - 1, capacity);
+            while (trades.begin < trades.end &&
+                   (bookings[trades.begin].end <= closed_through || bookings[trades.begin].end == never))
+              ++trades.begin;
+            next = trades.begin;
+          }
+          for (; next < trades.end && earlier.ticks.step[next] <= event; ++next) {
+            const Booking<ops::TradeBar>& trade = bookings[next];
+            if (trade.end <= closed_through || trade.end > bar.end || trade.end == never) continue;
+            if (trade.end < bar.end) bar = {trade.end, ops::TradeBar::before(trade.entry)};
+            bar.bar.add(trade.entry);
+          }
+          forming[row] = bar;
+        }
+      });
+}
+
+/// `bars` has built this batch from `ticks`, in the state that `view` lends.
+template <class Device>
+void find_forming_bars(Device& device, const ThresholdBars& bars, const FrameView& view, const Rows& ticks,
+                       const Rows& rows, FormingBar* forming) {
+  const ops::TradeBar::Entry* entries = bars.entries();
+  const std::uint32_t* closed_before = bars.closed_before();
+  const ops::TradeBar* carried = bars.carried();
+  device.for_each_heavy(
+      rows.segments, TAPEWARP_BODY(std::uint32_t segment) {
+        const SymbolId symbol = rows.symbol[rows.first[segment]];
+        const std::uint32_t theirs = ticks.find(symbol);
+        RowRange trades = range_of_segment(ticks, theirs);
+        ops::TradeBar bar = theirs != Rows::no_segment
+                                ? carried[theirs]
+                                : *view.state_at<ops::TradeBar>(symbol, Schedule::bars_offset);
+        for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
+          for (; trades.begin < trades.end && ticks.step[trades.begin] <= rows.step[row]; ++trades.begin) {
+            if (bar.is_blank()) bar = ops::TradeBar::before(entries[trades.begin]);
+            bar.add(entries[trades.begin]);
+            if (closed_before[trades.begin + 1] > closed_before[trades.begin]) bar = {};
+          }
+          forming[row] = {never, bar};
+        }
+      });
+}
+
+/// An input that is a time needs the frame's `ends`, of which there are `periods`, and their `times`.
+template <class Device>
+void load_forming_input(Device& device, const FormingBar* forming, std::uint32_t count, Input input,
+                        const Nanos* ends, std::uint32_t periods, const SessionTime* times, double* column) {
+  device.for_each(
+      count, TAPEWARP_BODY(std::uint32_t row) {
+        const FormingBar& bar = forming[row];
+        if (bar.bar.trades == 0) {
+          column[row] = ops::undefined;
+        } else if (is_time(input)) {
+          const std::uint32_t period =
+              first_not(0, periods, [&](std::uint32_t j) { return ends[j] < bar.end; });
+          column[row] = period_input(ends, times, period, input);
+        } else {
+          column[row] = bar.bar.input(input);
+        }
+      });
+}
+
+}  // namespace tapewarp

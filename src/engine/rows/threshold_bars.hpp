@@ -1,0 +1,115 @@
+#pragma once
+
+#include "engine/rows/grouping.hpp"
+#include "ops/bar.hpp"
+
+namespace tapewarp {
+
+/// Builds the rows of a frame whose bars close at a number of trades, a volume or a notional. A symbol's
+/// state is its incomplete bar. The walk over its trades only finds where bars close, and they are summed in
+/// parallel.
+class ThresholdBars {
+ public:
+  using Bar = ops::TradeBar;
+
+  ThresholdBars(Input measure, double threshold) : measure_(measure), threshold_(threshold) {}
+
+  /// These three are of the last `build`, by the row of the trade, or by its segment.
+  const Bar::Entry* entries() const { return entries_.data(); }
+  const std::uint32_t* closed_before() const { return closed_before_.data(); }
+  const Bar* carried() const { return carried_.data(); }
+
+  /// `view` lends the state.
+  template <class Device>
+  Rows build(Device& device, const FrameView& view, TickSpan batch, const Rows& ticks,
+             std::uint32_t symbols) {
+    if (ticks.count == 0) return {};
+    find_closes(device, view, batch, ticks);
+    const Bar::Entry* entries = entries_.data();
+    const std::uint32_t* before = closed_before_.data();
+    const Bar* carried = carried_.data();
+
+    const std::uint32_t count = device.read(before + ticks.count);
+    Bar* bars = bars_.reserve(device, count);
+    SymbolId* symbol = symbol_.reserve(device, count);
+    std::uint32_t* step = step_.reserve(device, count);
+    // The bars that close come first, and then each segment's incomplete one.
+    device.for_each_heavy(
+        count + ticks.segments, TAPEWARP_BODY(std::uint32_t i) {
+          const bool closes = i < count;
+          const std::uint32_t end =
+              closes ? first_not(i, ticks.count, [&](std::uint32_t j) { return before[j] <= i; })
+                     : ticks.first[i - count + 1];
+          const std::uint32_t segment = ticks.segment[end - 1];
+          const std::uint32_t first = ticks.first[segment];
+          const std::uint32_t number = closes ? i : before[end];
+          const std::uint32_t begin =
+              first_not(first, end, [&](std::uint32_t j) { return before[j] < number; });
+
+          Bar bar = begin == first ? carried[segment] : Bar{};
+          if (bar.is_blank() && begin < end) bar = Bar::before(entries[begin]);
+          for (std::uint32_t row = begin; row < end; ++row) bar.add(entries[row]);
+          if (closes) {
+            bars[i] = bar;
+            symbol[i] = ticks.symbol[first];
+            step[i] = ticks.step[end - 1];
+          } else {
+            *view.state_at<Bar>(ticks.symbol[first], Schedule::bars_offset) = bar;
+          }
+        });
+    Rows rows{
+        .count = count, .symbol = symbol, .step = step, .steps = ticks.steps, .step_time = ticks.step_time};
+    segmenter_.cut(device, rows, symbols);
+    return rows;
+  }
+
+  template <class Device>
+  void find_closes(Device& device, const FrameView& view, TickSpan batch, const Rows& ticks) {
+    Bar::Entry* entries = entries_.reserve(device, ticks.count);
+    device.for_each(
+        ticks.count, TAPEWARP_BODY(std::uint32_t row) {
+          entries[row] = Bar::entry(batch, ticks.step[row], ticks.time(row));
+        });
+    std::uint32_t* closes = closed_before_.reserve(device, ticks.count + 1);
+    Bar* carried = carried_.reserve(device, ticks.segments);
+    const Input measure = measure_;
+    // Ten sizes of 0.1 sum to a little less than 1.
+    const double threshold = threshold_ * (1 - 1e-12);
+    device.for_each_heavy(
+        ticks.segments, TAPEWARP_BODY(std::uint32_t segment) {
+          const std::uint32_t first = ticks.first[segment];
+          const std::uint32_t end = ticks.first[segment + 1];
+          carried[segment] = *view.state_at<Bar>(ticks.symbol[first], Schedule::bars_offset);
+          double total = carried[segment].input(measure);
+          for (std::uint32_t row = first; row < end; ++row) {
+            total = Bar::grown(measure, total, entries[row]);
+            const bool is_reached = total >= threshold && !is_part(entries[row].kind);
+            closes[row] = is_reached ? 1 : 0;
+            total = is_reached ? 0 : total;
+          }
+          if (end == ticks.count) closes[end] = 0;
+        });
+    device.exclusive_sum(closes, ticks.count + 1);
+  }
+
+  /// One input of the bars last built.
+  template <class Device>
+  void load(Device& device, const Rows& rows, Input input, double* column) {
+    const Bar* bars = bars_.data();
+    device.for_each(
+        rows.count, TAPEWARP_BODY(std::uint32_t row) { column[row] = bars[row].input(input); });
+  }
+
+ private:
+  Input measure_;
+  double threshold_;
+  Array<Bar::Entry> entries_;
+  Array<std::uint32_t> closed_before_;
+  Array<Bar> carried_;
+  Array<Bar> bars_;
+  Array<SymbolId> symbol_;
+  Array<std::uint32_t> step_;
+  Segmenter segmenter_;
+};
+
+}  // namespace tapewarp

@@ -1,0 +1,201 @@
+#pragma once
+
+#include "engine/rows/closed_bars.hpp"
+#include "engine/rows/grouping.hpp"
+#include "engine/rows/inputs.hpp"
+
+namespace tapewarp {
+
+/// Builds the rows of a time frame: a bar for each symbol and closing period in which it had a tick, or if
+/// the frame fills, for each from its first bar on.
+template <class Bar>
+class TimeBars {
+ public:
+  using Closed = ClosedBar<Bar>;
+
+  /// `capacity` is the most bars that a symbol has open.
+  TimeBars(std::uint32_t capacity, bool fills) : capacity_(capacity), fills_(fills) {}
+
+  /// These three are of the latest batch.
+  const Booking<Bar>* bookings() const { return bookings_.data(); }
+  const Nanos* ends() const { return ends_.data(); }
+  const std::uint32_t* closes_at() const { return closes_at_.data(); }
+
+  void take_periods(Memory& memory, const Periods& periods) {
+    ends_.assign(memory, periods.ends);
+    closes_at_.assign(memory, periods.closes_at);
+    late_.assign(memory, periods.late);
+  }
+
+  /// Does in parallel all that the walk over a symbol's ticks need not: gathering and finding the period.
+  template <class Device>
+  void book(Device& device, TickSpan batch, const Rows& ticks, const Periods& periods) {
+    const Nanos* ends = ends_.data();
+    const LateTick* late = late_.data();
+    const auto period_count = static_cast<std::uint32_t>(periods.ends.size());
+    const auto late_count = static_cast<std::uint32_t>(periods.late.size());
+    Booking<Bar>* bookings = bookings_.reserve(device, ticks.count);
+    device.for_each(
+        ticks.count, TAPEWARP_BODY(std::uint32_t row) {
+          const std::uint32_t event = ticks.step[row];
+          const std::uint32_t i =
+              first_not(0, late_count, [&](std::uint32_t j) { return late[j].event < event; });
+          const Nanos time = i < late_count && late[i].event == event ? late[i].booked_at : batch.time[event];
+          const std::uint32_t period =
+              first_not(0, period_count, [&](std::uint32_t j) { return ends[j] <= time; });
+          bookings[row] = {period < period_count ? ends[period] : Nanos{never},
+                           Bar::entry(batch, event, time)};
+        });
+  }
+
+  /// For a batch in which no period closes. `view` lends the state.
+  template <class Device>
+  void accumulate(Device& device, const FrameView& view, const Rows& ticks) {
+    const Booking<Bar>* bookings = bookings_.data();
+    const std::uint32_t capacity = capacity_;
+    device.for_each_heavy(
+        ticks.segments, TAPEWARP_BODY(std::uint32_t segment) {
+          const std::uint32_t first = ticks.first[segment];
+          if (first == ticks.count) return;
+          auto& bars = *view.state_at<ops::OpenBars<Bar>>(ticks.symbol[first], Schedule::bars_offset);
+          auto none_closes = [](const typename ops::OpenBars<Bar>::Entry&) {};
+          add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], none_closes);
+        });
+  }
+
+  /// For any other batch. Segments come in the roster's order. `foresee` may know the totals of rows and
+  /// segments.
+  template <class Device>
+  Rows build(Device& device, const FrameView& view, const Rows& ticks, const Periods& periods, Roster roster,
+             const Foresee<Allotment>& foresee) {
+    const auto closing = static_cast<std::uint32_t>(periods.closes_at.size());
+    const ClosedBars<Bar> closed = make_room(device, ticks, periods, roster);
+    const std::uint32_t symbols = roster.symbols;
+    Allotment* places = places_.reserve(device, symbols + 1);
+    std::uint32_t* first = first_.reserve(device, symbols + 1);
+    std::uint32_t* owner = owner_.reserve(device, symbols);
+    std::uint32_t* segment_of = segment_of_.reserve(device, symbols);
+    // Where one period closes, no symbol has more than a row, and the host need not know their count first.
+    BarRows rows = reserve_rows(device, closing == 1 ? symbols : 0);
+    const Booking<Bar>* bookings = bookings_.data();
+    const std::uint32_t capacity = capacity_;
+    device.allot(
+        places, symbols,
+        TAPEWARP_BODY(std::uint32_t i)->std::uint32_t {
+          const SymbolId symbol = roster.order[i];
+          const std::uint32_t segment = ticks.find(symbol);
+          const bool has_ticks = segment != Rows::no_segment;
+          return closed.close(i, *view.state_at<ops::OpenBars<Bar>>(symbol, Schedule::bars_offset), capacity,
+                              bookings + (has_ticks ? ticks.first[segment] : 0),
+                              bookings + (has_ticks ? ticks.first[segment + 1] : 0));
+        },
+        TAPEWARP_BODY(std::uint32_t i, Allotment place, std::uint32_t count) {
+          if (count > 0 && closing == 1) closed.describe(rows, i, place, 0, 1);
+          if (count > 0 || i == symbols) first[place.segment] = place.row;
+          if (count > 0) owner[place.segment] = i, segment_of[roster.order[i]] = place.segment;
+        });
+    const Allotment total = device.read(places + symbols, foresee);
+    if (closing > 1) {
+      rows = reserve_rows(device, total.row);
+      device.for_each(
+          total.row, TAPEWARP_BODY(std::uint32_t row) {
+            const std::uint32_t segment =
+                first_not(0, total.segment, [&](std::uint32_t j) { return first[j + 1] <= row; });
+            closed.describe(rows, owner[segment], {first[segment], segment}, row - first[segment],
+                            first[segment + 1] - first[segment]);
+          });
+    }
+    return {.count = total.row,
+            .symbol = rows.symbol,
+            .step = rows.step,
+            .segment = rows.segment,
+            .segments = total.segment,
+            .first = first,
+            .segment_of = segment_of,
+            .steps = closing,
+            .step_time = ends_.data(),
+            .closes_at = closes_at_.data()};
+  }
+
+  template <class Device>
+  ClosedBars<Bar> make_room(Device& device, const Rows& ticks, const Periods& periods, Roster roster) {
+    const auto closing = static_cast<std::uint32_t>(periods.closes_at.size());
+    const std::uint32_t carried = periods.carried;
+    const std::uint32_t earlier = fills_ ? 1 : 0;
+    std::size_t most_bars = std::size_t{closing} * roster.symbols;
+    std::uint32_t* room = nullptr;
+    if (closing > 1) {
+      most_bars = std::min(most_bars, ticks.count + std::size_t{carried} * roster.symbols);
+      room = room_.reserve(device, roster.symbols + 1);
+      sum_offsets(
+          device, room, roster.symbols, TAPEWARP_BODY(std::uint32_t i)->std::uint32_t {
+            const std::uint32_t segment = ticks.find(roster.order[i]);
+            const std::uint32_t most =
+                carried + (segment == Rows::no_segment ? 0 : ticks.first[segment + 1] - ticks.first[segment]);
+            return earlier + (most < closing ? most : closing);
+          });
+    }
+    const std::size_t earlier_bars = std::size_t{earlier} * roster.symbols;
+    return {.bars = loose_.reserve(device, earlier_bars + most_bars),
+            .room = room,
+            .made = made_.reserve(device, earlier_bars),
+            .ends = ends_.data(),
+            .closed_through = periods.ends[closing - 1],
+            .roster = roster,
+            .closing = closing,
+            .fills = fills_};
+  }
+
+  /// One input of the rows last built. `times` are by step, and only those of the session read them.
+  template <class Device>
+  void load(Device& device, const Rows& rows, Input input, const SessionTime* times, double* column) {
+    const Closed* loose = loose_.data();
+    const std::uint32_t* source = source_.data();
+    if (is_time(input)) {
+      device.for_each(
+          rows.count, TAPEWARP_BODY(std::uint32_t row) {
+            column[row] = period_input(rows.step_time, times, rows.step[row], input);
+          });
+      return;
+    }
+    const bool fills = fills_;
+    device.for_each(
+        rows.count, TAPEWARP_BODY(std::uint32_t row) {
+          if (input == Input::is_market) {
+            column[row] = source[row] == no_bar ? 1 : 0;
+          } else if (source[row] == no_bar) {
+            column[row] = ops::undefined;
+          } else {
+            const Closed& closed = loose[source[row]];
+            column[row] = fills && closed.end != rows.time(row) ? ops::filled_input(closed.bar, input)
+                                                                : closed.bar.input(input);
+          }
+        });
+  }
+
+ private:
+  BarRows reserve_rows(Memory& memory, std::uint32_t count) {
+    return {symbol_.reserve(memory, count), step_.reserve(memory, count), segment_.reserve(memory, count),
+            source_.reserve(memory, count)};
+  }
+
+  std::uint32_t capacity_;
+  bool fills_;
+  Array<Nanos> ends_;
+  Array<std::uint32_t> closes_at_;
+  Array<LateTick> late_;
+  Array<Booking<Bar>> bookings_;
+  Array<std::uint32_t> room_;
+  Array<std::uint32_t> made_;
+  Array<Closed> loose_;
+  Array<Allotment> places_;
+  Array<std::uint32_t> first_;
+  Array<std::uint32_t> owner_;  // by segment: its symbol's place in the roster
+  Array<std::uint32_t, Place::state> segment_of_;
+  Array<SymbolId> symbol_;
+  Array<std::uint32_t> step_;
+  Array<std::uint32_t> source_;
+  Array<std::uint32_t> segment_;
+};
+
+}  // namespace tapewarp

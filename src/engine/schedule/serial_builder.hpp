@@ -1,0 +1,28 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "engine/schedule/state_layout.hpp"
+
+namespace tapewarp {
+
+/// Compiles the nodes that go row by row into `Schedule::serial_steps`, and gives them their state.
+class SerialBuilder {
+ public:
+  SerialBuilder(const Frame& frame, Schedule& schedule, StateLayout& layout)
+      : frame_(frame), schedule_(schedule), layout_(layout) {}
+
+  /// `members` ascend. Throws UsageError for a loop past the limit.
+  Serial build(const std::vector<NodeId>& members);
+
+ private:
+  void give_state(NodeId id, SerialStep& step);
+  void give_slots(NodeId id, SerialStep& step);
+
+  const Frame& frame_;
+  Schedule& schedule_;
+  StateLayout& layout_;
+  std::unordered_map<NodeId, std::size_t> slots_offset_;
+};
+
+}  // namespace tapewarp

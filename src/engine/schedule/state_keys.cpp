@@ -1,0 +1,132 @@
+#include "engine/schedule/state_keys.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+#include "engine/schedule/staging.hpp"
+#include "ops/number.hpp"
+
+namespace tapewarp {
+namespace {
+
+std::uint64_t mix_text(std::uint64_t key, std::string_view text) {
+  return XXH3_64bits_withSeed(text.data(), text.size(), key);
+}
+
+template <class... Parts>
+std::uint64_t key_of(Parts... parts) {
+  const std::uint64_t words[] = {static_cast<std::uint64_t>(parts)...};
+  return XXH3_64bits(words, sizeof words);
+}
+
+bool commutes(Op op) {
+  return op == Op::add || op == Op::multiply || op == Op::min || op == Op::max || op == Op::equal ||
+         op == Op::not_equal || op == Op::logical_and || op == Op::logical_or;
+}
+
+std::uint64_t node_key(const Plan& plan, const Frame& frame, const Node& node,
+                       const std::vector<std::uint64_t>& known, const std::vector<FrameKeys>& frames) {
+  if (node.op == Op::as_of) {
+    const FrameKeys& source = frames[node.frame];
+    return mix_text(
+        key_of(node.op, cadence_key(plan, plan.frames[node.frame]), source.nodes[node.arguments[0]]),
+        node.length == 0 ? "" : plan.named_symbols[node.length - 1]);
+  }
+  if (node.op == Op::forming) return key_of(node.op, cadence_key(plan, plan.frames[node.frame]), node.input);
+  if (node.op == Op::attribute) return mix_text(key_of(node.op), plan.attributes.columns[node.length].name);
+  const auto of = [&](NodeId id) { return id == no_node ? 0 : known[id]; };
+  std::uint64_t a = of(node.arguments[0]);
+  std::uint64_t b = of(node.arguments[1]);
+  if (node.op == Op::of) return mix_text(key_of(node.op, a), plan.named_symbols[node.length]);
+  // A portfolio goes by its name, so that new weights cost no state.
+  if (is_risk(node.op) && node.op != Op::covariance) {
+    return mix_text(key_of(node.op, a, std::bit_cast<std::uint64_t>(node.value)),
+                    frame.risk.portfolios[node.length].name);
+  }
+  if (commutes(node.op) && a > b) std::swap(a, b);
+  return key_of(node.op, a, b, of(node.arguments[2]),
+                std::bit_cast<std::uint64_t>(ops::canonical(node.value)), node.length, node.input,
+                node.duration, of(node.slot));
+}
+
+std::vector<std::uint64_t> node_keys(const Plan& plan, const Frame& frame,
+                                     const std::vector<FrameKeys>& frames) {
+  // A loop has no first node, so `previous` takes its argument's key from the round before.
+  constexpr int rounds = 4;
+  std::vector<std::uint64_t> keys(frame.nodes.size());
+  for (int round = 0; round < rounds; ++round) {
+    const std::vector<std::uint64_t> before = keys;
+    for (NodeId id = 0; id < keys.size(); ++id) {
+      const Node& node = frame.nodes[id];
+      keys[id] = node.op != Op::previous
+                     ? node_key(plan, frame, node, keys, frames)
+                     : key_of(node.op, before[node.arguments[0]], node.slot == no_node ? 0 : keys[node.slot]);
+    }
+  }
+  return keys;
+}
+
+std::uint64_t formulas_key(const Plan& plan, const Frame& frame, const std::vector<std::uint64_t>& nodes) {
+  // Sums, so that the order in which formulas are written does not count.
+  std::uint64_t outputs = 0;
+  std::vector<NodeId> waiting;
+  for (const auto* list : {&frame.values, &frame.signals}) {
+    for (const Output& output : *list) {
+      outputs += mix_text(nodes[output.node], output.name);
+      waiting.push_back(output.node);
+    }
+  }
+  if (frame.covariance != no_node) waiting.push_back(frame.covariance);
+  // The rounds above see only so far round a loop.
+  std::uint64_t reached = 0;
+  for (std::vector<bool> seen(nodes.size()); !waiting.empty();) {
+    const NodeId id = waiting.back();
+    waiting.pop_back();
+    if (seen[id]) continue;
+    seen[id] = true;
+    reached += nodes[id];
+    for_each_argument(frame.nodes[id], [&](NodeId argument) { waiting.push_back(argument); });
+  }
+  return key_of(cadence_key(plan, frame), outputs, reached);
+}
+
+void number_equals(std::vector<std::uint64_t>& keys) {
+  std::unordered_map<std::uint64_t, std::uint32_t> earlier;
+  for (std::uint64_t& key : keys) {
+    if (const std::uint32_t count = earlier[key]++; count > 0) key = key_of(key, count);
+  }
+}
+
+}  // namespace
+
+std::uint64_t mix_keys(std::uint64_t key, std::uint64_t more) {
+  return key_of(key, more);
+}
+
+std::uint64_t cadence_key(const Plan& plan, const Frame& frame) {
+  std::uint64_t key = mix_text(key_of(frame.events, frame.cadence, frame.period), frame.name);
+  if (frame.events == Events::columns) key = key_of(key, frame.column_key);
+  if (frame.fills) key = key_of(key, frame.fills);
+  if (frame.threshold > 0) key = key_of(key, frame.measure, std::bit_cast<std::uint64_t>(frame.threshold));
+  for (const std::string& symbol : frame.symbols) key = mix_text(key, symbol);
+  // The dates are left out, so that adding next year's holidays costs no state.
+  const Session& session = plan.session;
+  if (session.is_set()) key = mix_text(key_of(key, session.before_open, session.after_close), session.zone);
+  for (const Session::Hours& hours : session.parts) key = key_of(key, hours.open, hours.close);
+  return key;
+}
+
+std::vector<FrameKeys> make_keys(const Plan& plan) {
+  std::vector<FrameKeys> frames(plan.frames.size());
+  for (const FrameId id : plan.order) {
+    std::vector<std::uint64_t> nodes = node_keys(plan, plan.frames[id], frames);
+    frames[id] = {formulas_key(plan, plan.frames[id], nodes), std::move(nodes)};
+  }
+  for (FrameKeys& frame : frames) number_equals(frame.nodes);
+  return frames;
+}
+
+}  // namespace tapewarp
