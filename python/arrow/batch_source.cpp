@@ -9,6 +9,8 @@
 #include <utility>
 
 #include "core/thread_pool.hpp"
+#include "feeds/decoders/ascii.hpp"
+#include "feeds/decoders/dialects/newest_first.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "feeds/decoders/spare_tick.hpp"
 #include "python/arrow/row_reader.hpp"
@@ -46,9 +48,17 @@ class BatchSource final : public RecordSource {
         read_alone(out, count);
       }
     }
+    falling_.see(out.subspan(0, count));
+    if (count == 0 && !context().stop && falling_.take_finding()) {
+      warn(
+          "the newest row comes first, but rows of the same time are kept in order; reverse the table to "
+          "turn them too");
+    }
   }
 
   std::string place() const override { return fmt::format("{}: row {}", table_, rows_before_ + row_); }
+
+  void warn(std::string_view text) const { context().warn(fmt::format("{}: {}", table_, text)); }
 
   bool next_batch() {
     while (row_ == rows_) {
@@ -78,6 +88,7 @@ class BatchSource final : public RecordSource {
       for (std::size_t i = 0; aside && i < range.ticks; ++i) spare_.put(aside->span().get(i), out, count);
       if (!aside) count += range.ticks;
       pass(range);
+      if (const std::string doubt = reader.take_doubt(); !doubt.empty()) warn(doubt);
     };
     try {
       reader.read(range, aside ? aside->span() : out.from(count));
@@ -133,6 +144,7 @@ class BatchSource final : public RecordSource {
   }
 
   SymbolId intern(std::string_view text) {
+    text = ascii::trim(text);
     const std::string_view name = text.empty() ? options_.symbol : text;
     if (name.empty()) throw Malformed("the symbol is empty or null; --symbol names such rows");
     try {
@@ -152,6 +164,7 @@ class BatchSource final : public RecordSource {
   std::deque<RowReader> readers_;
   std::optional<ThreadPool> pool_;
   SpareTick spare_;
+  FallingTimes falling_;
 
   std::unique_ptr<Batch> batch_;
   std::uint64_t rows_before_ = 0;

@@ -10,6 +10,9 @@
 
 namespace tapewarp::arrow {
 
+/// As many as about fill the part of a CSV file that is looked at for its order of dates and decimal mark.
+inline constexpr std::size_t previewed_rows = 2048;
+
 /// A borrowed column of a batch. One that the batch lacks is null throughout.
 class Column {
  public:

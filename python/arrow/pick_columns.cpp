@@ -21,10 +21,9 @@ Picks pick_columns(const std::string& table, std::span<const std::string> header
     if (layout.has(field)) throw UsageError(fmt::format("--columns {}= is only for CSV", field_name(field)));
   }
   if (!options.format.empty() || !options.encoding.empty() || !options.file_name.empty() ||
-      !options.decimal_mark.empty() || options.dialects || options.newest_first) {
+      options.dialects || options.newest_first) {
     throw UsageError(
-        "format, encoding, dialects, file_name, decimal_mark and newest_first are not for DataFrames, Arrow "
-        "or Parquet");
+        "format, encoding, dialects, file_name and newest_first are not for DataFrames, Arrow or Parquet");
   }
   if (layout.has(Field::price) && !layout.has(Field::size))
     context.warn(table +

@@ -44,17 +44,10 @@ Column column_named(const Batch& batch, std::string_view field) {
   return {};
 }
 
-Column numbers_named(const Batch& batch, std::string_view field) {
-  const Column column = column_named(batch, field);
-  if (column && column.format() != "g")
-    throw Error("a column of numbers has an Arrow type that cannot be read");
-  return column;
-}
-
 }  // namespace
 
 RowReader::RowReader(const ReadOptions& options, std::function<SymbolId(std::string_view)> intern)
-    : options_(options), intern_(std::move(intern)), times_(options) {}
+    : options_(options), intern_(std::move(intern)), times_(options), numbers_(options.decimal_mark) {}
 
 void RowReader::start(const Batch& batch) {
   batch_ = &batch;
@@ -63,25 +56,30 @@ void RowReader::start(const Batch& batch) {
   sides_.start(column_named(batch, "side"));
   kinds_.start(column_named(batch, "kind"));
   conditions_.start(column_named(batch, "condition"));
+  has_texts_ = false;
+  const auto numbers = [&](const Column& column, std::string_view field) {
+    has_texts_ = has_texts_ || column.is_text();
+    return NumberColumn(column, field, numbers_);
+  };
   for (const auto& [column, field] :
-       std::initializer_list<std::pair<Column*, std::string_view>>{{&price_, "price"},
-                                                                   {&size_, "size"},
-                                                                   {&bid_, "bid"},
-                                                                   {&bid_size_, "bid_size"},
-                                                                   {&ask_, "ask"},
-                                                                   {&ask_size_, "ask_size"},
-                                                                   {&open_, "open"},
-                                                                   {&high_, "high"},
-                                                                   {&low_, "low"},
-                                                                   {&close_, "close"},
-                                                                   {&notional_, "notional"},
-                                                                   {&vwap_, "vwap"}}) {
-    *column = numbers_named(batch, field);
+       std::initializer_list<std::pair<NumberColumn*, std::string_view>>{{&price_, "price"},
+                                                                         {&size_, "size"},
+                                                                         {&bid_, "bid"},
+                                                                         {&bid_size_, "bid_size"},
+                                                                         {&ask_, "ask"},
+                                                                         {&ask_size_, "ask_size"},
+                                                                         {&open_, "open"},
+                                                                         {&high_, "high"},
+                                                                         {&low_, "low"},
+                                                                         {&close_, "close"},
+                                                                         {&notional_, "notional"},
+                                                                         {&vwap_, "vwap"}}) {
+    *column = numbers(column_named(batch, field), field);
   }
   further_.clear();
   for (const std::string& name : options_.extra_columns) {
-    if (const Column column = numbers_named(batch, "+" + name))
-      further_.emplace_back(column_key(name), column);
+    if (const Column column = column_named(batch, "+" + name))
+      further_.emplace_back(column_key(name), numbers(column, name));
   }
   has_only_trades_ = price_ && !bid_ && !ask_ && !close_ && further_.empty() &&
                      !column_named(batch, "kind") && !column_named(batch, "condition");

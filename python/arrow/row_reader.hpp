@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/tick.hpp"
 #include "feeds/read_options.hpp"
+#include "python/arrow/number_column.hpp"
 #include "python/arrow/time_column.hpp"
 #include "python/arrow/word_column.hpp"
 
@@ -29,7 +31,7 @@ class RowReader {
   /// `batch` lasts until the next call.
   void start(const Batch& batch);
   /// Whether rows mean the same wherever a reader begins, and give one tick each as a rule.
-  bool can_be_shared() const { return times_.is_steady() && !close_ && further_.empty(); }
+  bool can_be_shared() const { return times_.is_steady() && !has_texts_ && !close_ && further_.empty(); }
   /// Starts on the batch of `other`, knowing what that has learnt of its times.
   void join(const RowReader& other);
 
@@ -37,6 +39,7 @@ class RowReader {
   void read(Range& range, const TickSpan& out);
   /// The most that one row gives.
   std::size_t most_ticks() const { return further_.size() + 5; }
+  std::string take_doubt() { return times_.take_doubt(); }
 
  private:
   enum class RowKind : std::uint8_t { unstated, trade, quote };
@@ -53,14 +56,16 @@ class RowReader {
   std::function<SymbolId(std::string_view)> intern_;
   const Batch* batch_ = nullptr;
   bool has_only_trades_ = false;
+  bool has_texts_ = false;  // for numbers
 
   TimeColumn times_;
+  NumberReader numbers_;
   WordColumn<SymbolId> symbols_;
   WordColumn<TickKind> sides_;
   WordColumn<RowKind> kinds_;
   WordColumn<Condition> conditions_;
-  Column price_, size_, bid_, bid_size_, ask_, ask_size_, open_, high_, low_, close_, notional_, vwap_;
-  std::vector<std::pair<double, Column>> further_;  // by `column_key`
+  NumberColumn price_, size_, bid_, bid_size_, ask_, ask_size_, open_, high_, low_, close_, notional_, vwap_;
+  std::vector<std::pair<double, NumberColumn>> further_;  // by `column_key`
   std::vector<Tick> row_ticks_;
 };
 

@@ -14,8 +14,6 @@ namespace tapewarp::arrow {
 namespace {
 
 constexpr std::array<Nanos, 4> units{second, millisecond, microsecond, 1};
-/// As many as about fill the part of a CSV file that is looked at for the order of day and month.
-constexpr std::size_t previewed_rows = 2048;
 
 std::string in_full(double number) {
   std::array<char, 400> text{};
@@ -76,7 +74,14 @@ Nanos TimeColumn::read_slowly(std::size_t row) {
   if (format == "g") number = in_full(times_.at<double>(row));
   const std::string_view text = times_.is_text() ? times_.text(row) : number;
   try {
+    const bool had_early_epoch = reader_.has_early_epoch();
     const Nanos time = reader_.read(text, dates_.text(row));
+    // Small numbers are a made-up market's. Larger ones may be a spreadsheet's days, or count from midnight.
+    if (reader_.has_early_epoch() != had_early_epoch && time >= 10'000 * second) {
+      doubt_ =
+          fmt::format("the time {} is read as an epoch, {}; if it is not one, make the column timestamps",
+                      quote_for_message(text), format_time(time));
+    }
     if (format == "l" && !reader_.has_early_epoch()) expect_epochs_like(times_.at<std::int64_t>(row));
     return time;
   } catch (const Malformed& fault) {

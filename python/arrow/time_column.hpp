@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <utility>
 
 #include "feeds/decoders/text/time_text.hpp"
 #include "python/arrow/column.hpp"
@@ -31,6 +33,8 @@ class TimeColumn {
 
   /// Whether it knows the unit, and so needs no more rows to learn from.
   bool is_steady() const { return unit_ != 0; }
+  /// A warning of how a time was read, once; else empty.
+  std::string take_doubt() { return std::exchange(doubt_, {}); }
 
  private:
   Nanos to_utc(Nanos local);
@@ -41,6 +45,7 @@ class TimeColumn {
   TimeZone zone_;
   Column times_;
   Column dates_;
+  std::string doubt_;
   bool has_zone_option_;
   bool is_local_ = false;
   // Counts from `least_` up to `end_` are of `unit_`.

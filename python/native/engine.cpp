@@ -31,6 +31,7 @@ class TableStream {
   }
 
   nb::list push(nb::handle table) {
+    if (table.is_none()) return compute([] {});
     const nb::dict picks = picks_of(table, reading_.options.read, context_);
     return compute([&] { stream_->push(read_all(table, picks), *sink_); });
   }
@@ -102,7 +103,7 @@ class TableStream {
 void bind_engine(nb::module_& module) {
   nb::class_<TableStream>(module, "Stream")
       .def(nb::init<const Config&, nb::handle>())
-      .def("push", &TableStream::push)
+      .def("push", &TableStream::push, nb::arg().none())
       .def("advance", &TableStream::advance)
       .def("finish", &TableStream::finish)
       .def("matrices", &TableStream::matrices, nb::call_guard<nb::gil_scoped_release>())

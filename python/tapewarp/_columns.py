@@ -1,6 +1,8 @@
 """Brings a column to the few Arrow types that the engine reads. The usual ones need no copy."""
 
-from datetime import datetime
+from collections.abc import Mapping, Set
+from datetime import date, datetime, time, timedelta
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,24 +14,44 @@ _TEXT = pa.large_string()
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:
-    if not isinstance(column, pa.Array | pa.ChunkedArray):
-        if isinstance(column, str | bytes):
-            raise TypeError("it is one text, not a value for each row")
-        is_plain = isinstance(getattr(column, "dtype", None), np.dtype) and column.dtype.kind in "fiu"
-        # Turning NaN into null costs a pass over the column, and the engine takes them alike.
-        array = pa.array(column, from_pandas=not is_plain)
-        is_of_objects = str(getattr(column, "dtype", "object")) == "object"
-        column = (
-            _from_datetimes(column, array.type) if is_of_objects and types.is_timestamp(array.type) else array
-        )
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    if isinstance(column, pa.Array):
+        return pa.chunked_array([column])
+    if isinstance(column, pa.ChunkedArray):
+        return column
+    if isinstance(column, str | bytes):
+        raise TypeError("it is one text, not a value for each row")
+    if isinstance(column, Mapping | Set):
+        raise TypeError(f"it is a {type(column).__name__}, not a list or an array with a value for each row")
+    # Such as a polars Series. Those of pandas need the care below.
+    if hasattr(column, "__arrow_c_stream__") and not type(column).__module__.startswith("pandas"):
+        return pa.chunked_array(column)
+    dtype = getattr(column, "dtype", "object")
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+    # Turning NaN into null costs a pass over the column, and the engine takes them alike.
+    array = pa.array(column, from_pandas=not is_plain)
+    if str(dtype) == "object" and types.is_temporal(array.type):
+        array = _from_objects(column, array)
+    return to_arrow(array)
 
 
-def _from_datetimes(column: Any, guessed: pa.DataType) -> pa.Array:
-    """pyarrow would drop the nanoseconds of pandas' Timestamps, and go by the first one's zone."""
-    if len({time.tzinfo is None for time in column if isinstance(time, datetime) and time == time}) > 1:
+def _from_objects(column: Any, guess: pa.Array) -> pa.Array:
+    """pyarrow goes by the first value's class and zone, and drops the nanoseconds of pandas' objects."""
+    times = list(compress(column, guess.is_valid().to_pylist()))
+    families = {
+        next((base for base in (datetime, date, timedelta) if issubclass(kind, base)), kind)
+        for kind in set(map(type, times))
+    }
+    if len(families) > 1:
+        raise TypeError(f"it mixes {' and '.join(sorted(kind.__name__ for kind in families))} values")
+    if families == {timedelta}:
+        return pa.array(column, pa.duration("ns"), from_pandas=True)
+    if families == {time} and any(each.tzinfo for each in times):
+        raise TypeError("its times of day have a zone; give that as timezone")
+    if families != {datetime}:
+        return guess
+    if len({each.tzinfo is None for each in times}) > 1:
         raise TypeError("some of its times have a zone and some have none")
-    return pa.array(column, pa.timestamp("ns", guessed.tz), from_pandas=True)
+    return pa.array(column, pa.timestamp("ns", guess.type.tz), from_pandas=True)
 
 
 def convert(field: str, column: pa.Array) -> pa.Array:
@@ -109,10 +131,9 @@ def _as_numbers(column: pa.Array) -> pa.Array:
     kind = column.type
     if _is_number(kind) or types.is_null(kind):
         return column.cast(pa.float64(), safe=False)
-    if not (_is_text(kind) or types.is_decimal(kind)):
+    if _is_text(kind):
+        return column.cast(_TEXT)
+    if not types.is_decimal(kind):
         raise TypeError(f"its type is {kind}, not a number")
-    import pyarrow.compute as pc
-
     # Arrow's own cast of a decimal does not give the nearest double.
-    text = pc.utf8_trim_whitespace(column.cast(_TEXT))
-    return pc.if_else(pc.equal(text, ""), None, text).cast(pa.float64())
+    return column.cast(_TEXT).cast(pa.float64())

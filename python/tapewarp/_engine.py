@@ -29,7 +29,9 @@ class Engine(HasMatrices):
 
     def push(self, ticks: Data) -> Result:
         """Computes a DataFrame, Arrow data or a dict of columns. A batch that is refused changes nothing."""
-        return self._compute(partial(self._stream.push, as_table(ticks, "ticks")))
+        table = as_table(ticks, "ticks")
+        # A quiet feed's `DataFrame([])` has no columns either.
+        return self._compute(partial(self._stream.push, table if table.header else None))
 
     def advance(self, time: Time) -> Result:
         """Moves the clock as an event at `time` would, so that bars close while the feed is quiet."""

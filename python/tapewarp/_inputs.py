@@ -1,7 +1,7 @@
 """Ticks from paths, or from pandas, polars and Arrow."""
 
-import glob
 import os
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -11,10 +11,11 @@ from typing import Any, Protocol, TypeAlias
 
 import pyarrow as pa
 
-from tapewarp import _columns
+from tapewarp import _columns, _folders
 from tapewarp._errors import Error, UsageError
 
 BATCH_ROWS = 1 << 19
+_TIME_NAMES = {"time", "timestamp", "datetime", "ts"}
 
 
 class ArrowStream(Protocol):
@@ -93,19 +94,32 @@ class _Stream(Table):
 
 
 class _Parquet(Table):
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, partitions: Mapping[str, str | None]) -> None:
         self.name = os.fsencode(path).decode(errors="replace")
         self._path = path
         with _as_error(self.name), self._open() as file:
-            self.header = file.schema_arrow.names
+            schema = file.schema_arrow
             self.rows = file.metadata.num_rows
+        self._stored: list[str] = schema.names
+        taken = set(map(_key, self._stored))
+        self._partitions = {name: text for name, text in partitions.items() if _key(name) not in taken}
+        self.header = [*self._stored, *self._partitions]
+        for place, column in enumerate(schema):
+            # How pandas saves an index without a name.
+            if column.name.startswith("__index_level_") and pa.types.is_timestamp(column.type):
+                self.header[place] = column.name if _has_time(self.header) else "time"
 
     def _columns(self, picks: Picks) -> Iterator[list[pa.Array]]:
-        names = [self.header[place] for place in picks.values()]
-        words = [name for field, name in zip(picks, names, strict=True) if field in _columns.WORD_FIELDS]
+        stored = {field: self._stored[place] for field, place in picks.items() if place < len(self._stored)}
+        words = [name for field, name in stored.items() if field in _columns.WORD_FIELDS]
         with self._open(read_dictionary=words) as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=names):
-                yield [batch.column(name) for name in names]
+            for batch in file.iter_batches(BATCH_ROWS, columns=list(stored.values())):
+                yield [
+                    batch.column(stored[field])
+                    if field in stored
+                    else pa.repeat(self._partitions[self.header[place]], batch.num_rows)
+                    for field, place in picks.items()
+                ]
 
     @contextmanager
     def _open(self, **options: Any) -> Iterator[Any]:
@@ -121,27 +135,34 @@ class Inputs:
     names: list[str]
     tables: list[Table] | None
     """None if `names` are files that the command would read."""
+    folders: list[str]
 
 
 def open_inputs(ticks: Ticks) -> Inputs:
     items: list[Any] = list(ticks) if isinstance(ticks, list | tuple) else [ticks]
     if not items:
         raise UsageError("no input was given")
-    items = [file for item in items for file in _parquet_files(item) or [item]]
-    opened = [_open(item, f"ticks[{i}]" if len(items) > 1 else "ticks") for i, item in enumerate(items)]
+    opened = [
+        each for i, item in enumerate(items) for each in _open(item, f"ticks[{i}]" if items[1:] else "ticks")
+    ]
     tables = [item for item in opened if isinstance(item, Table)]
     files = [item for item in opened if isinstance(item, str)]
     if tables and files:
         raise UsageError(
             f"{tables[0].name} and {files[0]} cannot be in one run: only the first is Arrow or Parquet"
         )
-    return Inputs(files or [table.name for table in tables], tables or None)
+    paths = (os.fsdecode(item) for item in items if isinstance(item, str | os.PathLike))
+    folders = list(filter(os.path.isdir, paths))
+    return Inputs(files or [table.name for table in tables], tables or None, folders)
 
 
 def as_table(data: Any, name: str) -> Table:
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
         return _from_pandas(data, name)
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(data, polars.DataFrame):
+        return _InMemory(name, data.columns, data.get_columns())
     if isinstance(data, Mapping):
         return _InMemory(name, data.keys(), list(data.values()))
     if not hasattr(data, "__arrow_c_stream__"):
@@ -155,27 +176,23 @@ def as_table(data: Any, name: str) -> Table:
     return _InMemory(name, table.column_names, table.columns)
 
 
-def _open(item: Any, name: str) -> Table | str:
+def _open(item: Any, name: str) -> Sequence[Table | str]:
     if not isinstance(item, str | os.PathLike):
-        return as_table(item, name)
+        return [as_table(item, name)]
     path = os.fsdecode(item)
     if "\0" in path:
         raise UsageError(f"{path!r} is no path")
-    return _Parquet(path) if _is_parquet(path) else path
+    if os.path.isdir(path) and (files := _folders.parquet_files(path)):
+        return [_Parquet(file, _folders.partitions(file, path)) for file in files]
+    return [_Parquet(path, {}) if _folders.is_parquet(path) else path]
 
 
-def _parquet_files(item: Any) -> list[str]:
-    """Those in a folder and below it."""
-    if not isinstance(item, str | os.PathLike) or not os.path.isdir(item):
-        return []
-    return sorted(glob.glob(os.path.join(glob.escape(os.fsdecode(item)), "**", "*.parquet"), recursive=True))
+def _key(label: object) -> str:
+    return re.sub(r"[\W_]", "", str(label)).lower()
 
 
-def _is_parquet(path: str) -> bool:
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:
-        return file.read(4) == b"PAR1"
+def _has_time(header: Iterable[object]) -> bool:
+    return not _TIME_NAMES.isdisjoint(map(_key, header))
 
 
 def _from_pandas(frame: Any, name: str) -> Table:
@@ -183,7 +200,7 @@ def _from_pandas(frame: Any, name: str) -> Table:
     columns = [column for _, column in frame.items()]
     for level, label in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
-        if label is None and values.dtype.kind == "M":
+        if label is None and values.dtype.kind == "M" and not _has_time([*header, *frame.index.names]):
             label = "time"
         if label is not None and label not in header:
             header.append(label)

@@ -31,7 +31,7 @@ def add_labels(table: Any, steps: int | Iterable[int], *, price: str = "close") 
     order = pc.sort_indices(keys, [("symbol", "ascending"), ("time", "ascending")]).to_numpy()
     owners = symbols.to_numpy(zero_copy_only=False)[order]
     prices = rows[price].cast(pa.float64()).to_numpy()[order]
-    for ahead in horizons:
+    for ahead in map(int, horizons):
         labels = np.full(len(prices), np.nan)
         with np.errstate(all="ignore"):
             returns = prices[ahead:] / prices[:-ahead] - 1

@@ -24,6 +24,7 @@ class EngineOptions(TypedDict, total=False):
     date: str | datetime.date | None
     timezone: str | datetime.tzinfo | None
     date_order: Literal["dmy", "mdy", "ymd"] | None
+    decimal_mark: Literal["point", "comma"] | None
     bar_time: Literal["start", "end"] | None
     skip_bad: bool
     grace: Duration | None
@@ -38,7 +39,6 @@ class RunOptions(EngineOptions, total=False):
     encoding: str | None
     dialects: str | os.PathLike[str] | None
     file_name: str | None
-    decimal_mark: Literal["point", "comma"] | None
     newest_first: bool
 
 
@@ -77,10 +77,10 @@ def duration_text(duration: datetime.timedelta) -> str:
 
 
 def _texts(name: str, value: Any) -> Iterator[str]:
-    if name == "symbols":
-        names = [value] if isinstance(value, str) else value
-        if text := ",".join(str(symbol).replace(",", "\\,") for symbol in names):
-            yield text
+    if name == "symbols" and isinstance(value, Iterable) and not isinstance(value, str):
+        yield ",".join(str(symbol).replace(",", "\\,") for symbol in value)
+    elif name == "date" and isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        yield value.date().isoformat()
     elif isinstance(value, Mapping):
         pairs = (f"{field}={'' if column is None else column}" for field, column in value.items())
         yield ",".join('"' + pair.replace('"', '""') + '"' for pair in pairs)

@@ -2,7 +2,7 @@ import os
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Unpack
 
-from tapewarp import _config, _core
+from tapewarp import _config, _core, _folders
 from tapewarp._config import ConfigSource
 from tapewarp._errors import warn
 from tapewarp._inputs import Ticks, open_inputs
@@ -50,6 +50,8 @@ def run_compiled(
         if out is not None:
             from tapewarp import _parquet
 
+            for folder in inputs.folders:
+                _folders.refuse_output_within(folder, out)
             output = stack.enter_context(_parquet.ParquetFolder(out, inputs.names))
         report = stack.enter_context(reporter(progress))
         summary = _core.replay(compiled, line, inputs.tables, output.receive, report, out is None)

@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from support import EVERY_TRADE, HEADER
@@ -47,7 +48,13 @@ def echoed(data, column, **options):
         ({"symbol": [b"A", b"\xff"]}, "the column 'symbol'.*UTF8"),
         ({"symbol": ["A", 1]}, "the column 'symbol'"),
         ({"symbol": "AB"}, "the column 'symbol': it is one text"),
-        ({"price": ["1", "cheap"]}, "the column 'price'.*cheap"),
+        ({"price": ["1", "cheap"]}, "row 1: the price 'cheap' is not a number"),
+        ({"price": ["1,234", "2"]}, "row 0: the price '1,234' is ambiguous"),
+        ({"price": {0: 1.5, 1: 2.5}}, "the column 'price': it is a dict"),
+        ({"price": {1.5, 2.5}}, "the column 'price': it is a set"),
+        ({"time": [TIMES[0].date(), TIMES[1]]}, "'time': it mixes date and datetime"),
+        ({"time": [TIMES[0], 1_700_000_000]}, "'time': it mixes datetime and int"),
+        ({"time": [datetime.time(9, tzinfo=datetime.UTC)] * 2}, "its times of day have a zone"),
         ({"price": [[1], [2]]}, "'price': its type is list<item: int64>, not a number"),
         ({"price": [1j, 2j]}, "the column 'price'"),
         ({"price": [1.0]}, "expected length 2 but got length 1"),
@@ -155,6 +162,8 @@ def test_no_rows_give_empty_tables():
     [
         {"time": TIMES.tz_localize("UTC").as_unit("s")},
         {"time": TIMES - pd.Timedelta("5h")},
+        {"time": list((TIMES - pd.Timedelta("5h")).to_numpy())},
+        {"time": pl.Series(TIMES).dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")},
         {"time": ["03/01/2024 09:30:00", "2024-03-01T14:30:01Z"], "date": ["02/13/2024"] * 2},
         {"time": [1709303400, 1709303401000]},
         {"time": [1709303400.0, 1709303401.0]},
@@ -174,6 +183,38 @@ def test_a_local_time_that_occurs_twice_is_refused():
 
 def test_epochs_of_mixed_units_are_sorted_as_times():
     assert echoed(ticks(time=[1709303401, 1709303400000]), "symbol") == ["B", "A"]
+
+
+@pytest.mark.parametrize(
+    "times", [[34_200.5, 34_201.0], [93_000_123, 93_001_123], ["45352", "45353"]], ids=str
+)
+def test_a_number_that_may_be_no_epoch_is_warned_of(times):
+    with pytest.warns(
+        tw.TapewarpWarning, match=f"ticks: the time '{times[0]}' is read as an epoch"
+    ) as caught:
+        tw.run(ticks(time=times), ECHO)
+    assert len(caught) == 1
+
+
+def test_ties_in_a_table_with_the_newest_row_first_are_warned_of():
+    falling = pd.DataFrame({"time": TIMES[[1, 1, 0]], "symbol": "A", "price": [3, 2, 1], "size": 1})
+    with pytest.warns(tw.TapewarpWarning, match="ticks: the newest row comes first"):
+        assert echoed(falling, "price") == [1, 3, 2]
+    assert echoed(falling[::-1], "price") == [1, 2, 3]
+
+
+def test_texts_are_read_as_in_csv():
+    assert echoed(ticks(symbol=["A   ", " A"]), "symbol") == ["A", "A"]
+    assert echoed(ticks(size=["1,234", " 1,234.5"]), "size") == [1234, 1234.5]
+    assert echoed(ticks(size=["1,234", ""]), "size", decimal_mark="comma") == [1.234, None]
+    with pytest.warns(tw.TapewarpWarning, match="row 0: the price 'cheap'"):
+        assert echoed(ticks(price=["cheap", "2"]), "price", skip_bad=True) == [2]
+
+
+def test_a_time_of_day_keeps_its_nanoseconds():
+    day_times = [pd.Timedelta("14h30m1ns"), pd.Timedelta("14h30m1s1ns")]
+    expected = TIMES.tz_localize("UTC") + pd.Timedelta("1ns")
+    assert echoed(ticks(time=day_times), "time", date=TIMES[0].normalize()) == list(expected)
 
 
 def test_long_and_short_symbols_stay_apart():

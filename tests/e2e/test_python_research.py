@@ -45,6 +45,7 @@ def test_labels_are_forward_returns_within_a_symbol(result):
         np.testing.assert_array_equal(labelled[f"label_{steps}"], expected)
     assert labelled.label_1000000.isna().all()
     assert tw.add_labels(result["bar"], 1)["label_1"].null_count == 40
+    assert tw.add_labels(result["bar"], np.uint8([1, 3])) == tw.add_labels(result["bar"], [1, 3])
     assert tw.add_labels(result["bar"][:0], 1).num_rows == 0
 
 

@@ -53,6 +53,9 @@ FORMS = {
     "nullable": lambda frame: frame.convert_dtypes(),
     "index": lambda frame: frame.set_index(["time", "symbol"]),
     "unnamed index": lambda frame: frame.set_index("time").rename_axis(None),
+    "idle index": lambda frame: frame.rename(columns={"time": "Timestamp"}).set_axis(
+        pd.date_range("2020", periods=len(frame), freq="s")
+    ),
     "other names": lambda frame: frame.set_axis(["Timestamp", "Ticker", "Price", "Qty", "SIDE"], axis=1),
     "junk beside": lambda frame: frame.assign(junk=object()),
     "other zone": lambda frame: frame.assign(time=frame.time.dt.tz_convert("Asia/Tokyo")),
@@ -63,6 +66,7 @@ FORMS = {
     "by symbol": lambda frame: frame.sort_values("symbol", kind="stable"),
     "polars": pl.from_pandas,
     "polars categories": lambda frame: pl.from_pandas(frame).cast({"symbol": pl.Categorical}),
+    "polars junk": lambda frame: pl.from_pandas(frame).with_columns(junk=pl.lit(1, pl.Int128)),
     "arrow": pa.table,
     "slices": in_pieces,
     "stream": lambda frame: in_pieces(frame).to_reader(),
@@ -86,6 +90,47 @@ def test_paths_give_the_programs_bits(tapewarp, market, frame, market_files, opt
         result = tw.run(path, MIXED, **options)
         assert_same_bits(result, market_files)
         assert (result.summary.ticks, result.summary.signals) == (10_000, result["signals"].num_rows)
+
+
+def test_parquet_keeps_columns_in_folder_names_and_in_an_index(frame, market_files, tmp_path):
+    frame.set_index("time").rename_axis(None).to_parquet(tmp_path / "indexed.parquet")
+    assert_same_bits(tw.run(tmp_path / "indexed.parquet", MIXED), market_files)
+
+    symbols = ["000001", "BTC/USD", "NA"]
+    days = {"date": ["2024-03-01", "2024-03-04", "2024-03-04"], "time": ["10:00:00", "09:00:00", "11:00:00"]}
+    table = pa.table(days | {"symbol": symbols, "price": [1, 2, 3], "size": [1, 1, 1]})
+    pq.write_to_dataset(table, tmp_path / "parts", ["date", "symbol"])
+    rows = tw.run(tmp_path / "parts", EVERY_TRADE)["tick"].to_pydict()
+    assert (rows["symbol"], rows["price"]) == (symbols, [1, 2, 3])
+    assert [f"{time:%d %H}" for time in rows["time"]] == ["01 10", "04 09", "04 11"]
+
+
+def test_a_folder_of_parquet_neither_loses_rows_unsaid_nor_gains_any(frame, market_files, tmp_path):
+    (tmp_path / "_temporary").mkdir()
+    frame[:10].to_parquet(tmp_path / "_a.parquet")
+    frame[10:20].to_parquet(tmp_path / "b.PQ")
+    frame[20:].to_parquet(tmp_path / "000000_0")
+    for name in ("_temporary/a.parquet", "_metadata", ".hidden.parquet"):
+        frame[:10].to_parquet(tmp_path / name)
+    assert_same_bits(tw.run(tmp_path, MIXED), market_files)
+
+    with pytest.raises(tw.UsageError, match="lies in the input"):
+        tw.run(tmp_path, MIXED, out=tmp_path / "results")
+    assert not (tmp_path / "results").exists()
+    frame[:10].to_csv(tmp_path / "late.csv")
+    with pytest.warns(tw.TapewarpWarning, match="passed over .*late.csv"):
+        tw.run(tmp_path, MIXED)
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(tw.Error, match="Delta Lake"):
+        tw.run(tmp_path, MIXED)
+
+
+def test_a_folder_of_tapes_stands_for_those_beside_its_results(tapewarp, market, market_files):
+    folder = tapewarp.folder / "tapes"
+    folder.mkdir()
+    tapewarp("ticks", market, "-o", folder / "market.tape")
+    tw.run(folder, MIXED, out=folder / "results")
+    assert_same_bits(tw.run(folder, MIXED), market_files)
 
 
 def test_cuda_gives_the_same_bits_or_says_why_not(frame, market_files, no_gpu_reason):
@@ -143,8 +188,8 @@ def test_a_selection_is_the_programs(tapewarp, market, frame):
     start, end = frame.time[1000], frame.time[9000]
     flags = ("--from", start.isoformat(), "--to", end.isoformat(), "--symbols", "AAAA,AAAC")
     files = tapewarp.files(market, *flags)
-    for ticks in (market, frame):
-        options = {"start": start, "end": end.to_datetime64(), "symbols": ["AAAA", "AAAC"]}
+    for ticks, symbols in ((market, "AAAA,AAAC"), (frame, ["AAAA", "AAAC"])):
+        options = {"start": start, "end": end.to_datetime64(), "symbols": symbols}
         assert_same_bits(tw.run(ticks, MIXED, **options), files)
 
 
@@ -264,6 +309,7 @@ def test_an_engine_outlasts_a_bad_batch_and_closes_bars_when_told_the_time():
 
     engine = tw.Engine({"frames": {"m1": {"every": "1m", "values": {"volume": "volume"}}}})
     engine.push(ticks(size=[1, 2]))
+    assert engine.push(pd.DataFrame([]))["m1"].column_names == ["time", "symbol", "volume"]
     with pytest.raises(tw.Error, match="row 1: the size is negative"):
         engine.push(ticks(size=[100, -1]))
     assert engine.advance("2024-01-02T10:01:00.249Z")["m1"].num_rows == 0
