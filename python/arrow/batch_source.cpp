@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "core/thread_pool.hpp"
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/dialects/newest_first.hpp"
 #include "feeds/decoders/record_source.hpp"
 #include "feeds/decoders/spare_tick.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 #include "python/arrow/row_reader.hpp"
 
 namespace tapewarp::arrow {

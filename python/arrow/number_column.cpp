@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "feeds/decoders/ascii.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/ascii.hpp"
 
 namespace tapewarp::arrow {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "feeds/decoders/number_text.hpp"
+#include "feeds/decoders/text/number_text.hpp"
 #include "python/arrow/column.hpp"
 
 namespace tapewarp::arrow {
