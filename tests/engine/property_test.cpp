@@ -202,7 +202,7 @@ TEST_CASE("a feed of whole bars gives the same bits, with one period in each bat
       }
       market.ticks.push_back({.time = time + second, .kind = TickKind::clock});
     }
-    const auto period = static_cast<std::size_t>(2 * symbols + 1);
+    const auto period = 2 * static_cast<std::size_t>(symbols) + 1;
     const Outcome outcome = check_same_bits(toml, market, {{.batch = period}, {.batch = period + 1}});
     CHECK(outcome.signals.size() > static_cast<std::size_t>(symbols) / 4);
   }
