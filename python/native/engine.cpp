@@ -7,6 +7,7 @@
 #include "feeds/decoders/text/time_text.hpp"
 #include "feeds/open_decoder.hpp"
 #include "python/native/matrices.hpp"
+#include "python/native/shutdown.hpp"
 #include "python/native/tables.hpp"
 
 namespace tapewarp::python {
@@ -23,7 +24,7 @@ class TableStream {
     });
     check_read_options(reading_.options.read);
     reading_.options.read.extra_columns = config.plan.columns;
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     stream_.emplace(config, reading_.options.chosen, options, context_);
     sink_.emplace(stream_->plan(), stream_->symbols(), [this](const std::string& table, auto rows) {
       delivered_.emplace_back(table, std::move(rows));
@@ -65,7 +66,7 @@ class TableStream {
   nb::list compute(const std::function<void()>& work) {
     stream_->check_ready();
     {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       work();
       sink_->flush();
     }
@@ -106,7 +107,7 @@ void bind_engine(nb::module_& module) {
       .def("push", &TableStream::push, nb::arg().none())
       .def("advance", &TableStream::advance)
       .def("finish", &TableStream::finish)
-      .def("matrices", &TableStream::matrices, nb::call_guard<nb::gil_scoped_release>())
+      .def("matrices", &TableStream::matrices, nb::call_guard<WithoutGil>())
       .def("summary", &TableStream::summary)
       .def("take_warnings", &TableStream::take_warnings);
 }

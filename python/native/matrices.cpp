@@ -1,4 +1,5 @@
 #include "python/native/matrices.hpp"
+#include "python/native/shutdown.hpp"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
@@ -20,7 +21,7 @@ nb::tuple square_of(const Matrices& matrices, const std::string& frame, bool cor
   auto* matrix = new SquareMatrix;
   const nb::capsule owner(matrix, [](void* pointer) noexcept { delete static_cast<SquareMatrix*>(pointer); });
   {
-    const nb::gil_scoped_release released;
+    const WithoutGil released;
     *matrix = make_square(copy, {frame, correlations, symbols});
   }
   const std::size_t side = matrix->symbols.size();

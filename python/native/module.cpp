@@ -1,5 +1,6 @@
 #include "cli/arguments.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/shutdown.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::python {
@@ -44,6 +45,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = TAPEWARP_VERSION;
+  heed_exit_delays();
   bind_config(module);
   bind_sweep(module);
   bind_tables(module);

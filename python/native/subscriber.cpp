@@ -9,6 +9,7 @@
 #include "publish/gap_filler.hpp"
 #include "publish/sub_socket.hpp"
 #include "python/native/bindings.hpp"
+#include "python/native/shutdown.hpp"
 #include "python/native/watch.hpp"
 
 namespace tapewarp::python {
@@ -41,7 +42,7 @@ class Listener final : Inbox {
   /// What has come, or comes within `seconds`, as tuples of a kind, a text and a table's columns.
   nb::list poll(double seconds) {
     {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       if (!receive()) {
         const Nanos before = steady_now();
         socket_->wait(static_cast<Nanos>(seconds * second));

@@ -1,4 +1,5 @@
 #include "python/native/watch.hpp"
+#include "python/native/shutdown.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -8,6 +9,7 @@ namespace tapewarp::python {
 
 void Watch::run(const std::function<void()>& work) {
   constexpr std::chrono::milliseconds interval{50};
+  const ExitDelay delay;
   std::future<void> outcome = std::async(std::launch::async, work);
   const auto ends_soon = [&] {
     const nb::gil_scoped_release released;
@@ -17,6 +19,7 @@ void Watch::run(const std::function<void()>& work) {
     for (bool ended = false; !ended;) {
       ended = ends_soon();
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      ExitDelay::check();
       report();
     }
   } catch (const std::exception&) {

@@ -157,11 +157,9 @@ def open_inputs(ticks: Ticks) -> Inputs:
 
 
 def as_table(data: Any, name: str) -> Table:
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.DataFrame):
+    if _is_frame_of("pandas", data):
         return _from_pandas(data, name)
-    polars = sys.modules.get("polars")
-    if polars is not None and isinstance(data, polars.DataFrame):
+    if _is_frame_of("polars", data):
         return _InMemory(name, data.columns, data.get_columns())
     if isinstance(data, Mapping):
         return _InMemory(name, data.keys(), list(data.values()))
@@ -185,6 +183,11 @@ def _open(item: Any, name: str) -> Sequence[Table | str]:
     if os.path.isdir(path) and (files := _folders.parquet_files(path)):
         return [_Parquet(file, _folders.partitions(file, path)) for file in files]
     return [_Parquet(path, {}) if _folders.is_parquet(path) else path]
+
+
+def _is_frame_of(library: str, data: Any) -> bool:
+    # Another thread may be halfway through importing it.
+    return isinstance(data, getattr(sys.modules.get(library), "DataFrame", ()))
 
 
 def _key(label: object) -> str:

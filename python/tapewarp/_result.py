@@ -83,7 +83,9 @@ class Result(Mapping[str, pa.Table], HasMatrices):
             frame = next(drawable, frames[0] if frames else "")
         if frame not in frames:
             raise self._missing(frame)
-        return plot(self._with_candles(frame), self["signals"], symbol, frame, values, steps, end, timezone)
+        return plot(
+            self._with_candles(frame), self["signals"], str(symbol), frame, values, steps, end, timezone
+        )
 
     def _copy_matrices(self) -> _core.Matrices:
         if self._matrices is None:

@@ -171,7 +171,7 @@ def subscribe(
 
 
 def _names(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else [str(name) for name in names]
+    return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
 def _level(name: str) -> str:

@@ -1,15 +1,19 @@
 """Wrong columns, types, nulls and options get the documented result or a clear exception."""
 
 import datetime
+import os
 import pickle
+import subprocess
+import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import EVERY_TRADE, HEADER
+from support import EVERY_TRADE, HEADER, PATIENCE
 
 import tapewarp as tw
 
@@ -275,3 +279,39 @@ def test_a_failure_of_the_callers_own_code_ends_the_run():
         tw.run(pa.RecordBatchReader.from_batches(pa.record_batch(ticks()).schema, batches()), ECHO)
     with pytest.raises(ZeroDivisionError):
         tw.run(ticks(), ECHO, progress=lambda *_: 1 / 0)
+
+
+DAEMON_THREADS = """
+import sys, threading, time
+import numpy as np
+import tapewarp as tw
+
+rows = np.arange(50_000)
+ticks = {"time": 1_700_000_000 + rows, "symbol": rows % 5, "price": rows + 1, "size": rows + 1}
+engine, messages = tw.Engine(sys.argv[1]), tw.subscribe(sys.argv[2])
+busy = threading.Barrier(4)
+
+def repeat(call):
+    call()
+    busy.wait()
+    while True:
+        call()
+
+def listen():
+    try:
+        messages.receive(0.02)
+    except TimeoutError:
+        pass
+
+for call in (lambda: tw.run(ticks, sys.argv[1]), lambda: engine.push(ticks), listen):
+    threading.Thread(target=repeat, args=[call], daemon=True).start()
+busy.wait()
+time.sleep(0.1)
+"""
+
+
+def test_python_exits_cleanly_while_daemon_threads_are_busy(endpoint):
+    command = [sys.executable, "-W", "ignore", "-c", DAEMON_THREADS, EVERY_TRADE, endpoint]
+    environment = os.environ | {"PYTHONPATH": str(Path(tw.__file__).parents[1])}
+    ended = subprocess.run(command, env=environment, capture_output=True, timeout=PATIENCE)
+    assert (ended.returncode, ended.stderr) == (0, b"")
