@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/device.hpp"
+#include "cpu/scoring.hpp"
 #include "cpu/worker.hpp"
 
 namespace tapewarp::cpu {
@@ -66,6 +67,11 @@ void Program::run_across(Device& device, std::size_t stage, const FrameView& vie
     }
   };
   device.pool().run(shares, std::cref(run_share));
+}
+
+void Program::add_scores(Device& device, const ScoreJob& job) {
+  if (!score_adder_) score_adder_ = std::make_unique<ScoreAdder>(schedule_, kernels_, device.pool().size());
+  score_adder_->add(device.pool(), job);
 }
 
 }  // namespace tapewarp::cpu

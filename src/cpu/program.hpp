@@ -3,11 +3,12 @@
 #include <memory>
 #include <vector>
 
-#include "engine/frame_view.hpp"
+#include "engine/scoring/score_job.hpp"
 
 namespace tapewarp::cpu {
 
 class Device;
+class ScoreAdder;
 class Worker;
 struct Kernels;
 struct StageGroups;
@@ -23,6 +24,7 @@ class Program {
   static bool writes_values(const Rows& /*rows*/) { return false; }
   void run(Device& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
   void run_across(Device& device, std::size_t stage, const FrameView& view, const StepRows& steps);
+  void add_scores(Device& device, const ScoreJob& job);
 
  private:
   Worker& worker(unsigned index);
@@ -31,6 +33,7 @@ class Program {
   const Kernels* kernels_;
   std::vector<StageGroups> groups_;               // by stage
   std::vector<std::unique_ptr<Worker>> workers_;  // made on first use
+  std::unique_ptr<ScoreAdder> score_adder_;       // the same
 };
 
 }  // namespace tapewarp::cpu

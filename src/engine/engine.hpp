@@ -21,7 +21,7 @@ class Engine final : public Backend {
         budget_(device_.state_budget()),
         order_(symbols),
         named_(plan, symbols) {
-    std::vector<Schedule> schedules = make_schedules(plan, grace);
+    std::vector<Schedule> schedules = make_schedules(plan, grace, ProgramScores<Device>);
     for (FrameId id = 0; id < plan.frames.size(); ++id) {
       budget_.add(plan.frames[id], schedules[id]);
       frames_.emplace_back(device_, plan, id, std::move(schedules[id]), symbols);

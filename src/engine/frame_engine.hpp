@@ -60,7 +60,7 @@ class FrameEngine {
     view_.columns = columns_.reserve(device_, view_.column_stride * Device::whole_columns(schedule_));
     load_sources(context, frames);
     run_stages(context.named, context.batch.symbols);
-    if (scorer_) scorer_->score(device_, view_, context.named.market());
+    if (scorer_) scorer_->score(device_, program_, view_, context.named.market());
   }
 
   FrameRows collect(const BatchContext& context, const std::shared_ptr<const Demand>& demand,
@@ -69,8 +69,8 @@ class FrameEngine {
     const std::uint8_t* wanted =
         interest == Interest::some ? wanted_.mask(device_, demand, context.batch.symbols) : nullptr;
     FrameRows rows = collector_.collect(
-        device_, view_,
-        {interest, wanted, context.named.market(), !frame_.name.empty() && demand->wants_last(id_)}, memory);
+        device_, view_, {interest, wanted, context.named.market(), gives_rows() && demand->wants_last(id_)},
+        memory);
     const Periods& periods = context.batch.periods[id_];
     if (rows.count > 0 && view_.outlet.values != nullptr)
       collector_.write_step(memory, rows.count, periods.closes_at[0], periods.ends[0]);
@@ -122,8 +122,9 @@ class FrameEngine {
   }
 
  private:
+  bool gives_rows() const { return !frame_.name.empty() && !frame_.scoring; }
   Interest interest_of(const Demand& demand) const {
-    return frame_.name.empty() ? Interest::none : demand.interest(id_);
+    return gives_rows() ? demand.interest(id_) : Interest::none;
   }
 
   const Export& export_of(NodeId node) const {

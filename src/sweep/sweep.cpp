@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 #include <utility>
 
+#include "engine/schedule/own_maps.hpp"
 #include "formula/library.hpp"
 #include "formula/lowering/lowering.hpp"
 #include "formula/lowering/prune.hpp"
@@ -59,10 +62,38 @@ void keep_only_outputs(Plan& plan, FrameId id, std::size_t count) {
   formula::prune(plan);
 }
 
+/// Where positions share their inputs, it is cheaper to delay those, and to do their own maps afterwards.
 void delay_positions(Frame& frame, std::int64_t steps) {
-  for (auto value = frame.values.begin() + 1; value != frame.values.end(); ++value) {
-    frame.nodes.push_back({.op = Op::delay, .arguments = {value->node, no_node, no_node}, .length = steps});
-    value->node = static_cast<NodeId>(frame.nodes.size() - 1);
+  const auto add = [&](const Node& node) {
+    frame.nodes.push_back(node);
+    return static_cast<NodeId>(frame.nodes.size() - 1);
+  };
+  const auto delay = [&](NodeId id) {
+    return add({.op = Op::delay, .arguments = {id, no_node, no_node}, .length = steps});
+  };
+  const std::span positions = std::span(frame.values).subspan(1);
+  const std::optional<OwnMaps> own = find_own_maps(frame, {});
+  if (!own) {
+    for (Output& position : positions) position.node = delay(position.node);
+    return;
+  }
+  std::map<NodeId, NodeId> delayed;
+  for (const NodeId id : own->inputs) {
+    // A map reads a constant as it is.
+    if (frame.nodes[id].op != Op::constant) delayed[id] = delay(id);
+  }
+  // Maps may make something of undefined inputs, but nothing is held before the first fill.
+  const NodeId has_begun = delay(add({.value = 1}));
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    for (const NodeId id : own->of_position[i]) {
+      Node map = frame.nodes[id];
+      for (NodeId& argument : map.arguments)
+        argument = delayed.contains(argument) ? delayed[argument] : argument;
+      delayed[id] = add(map);
+    }
+    const NodeId id = positions[i].node;
+    const NodeId late = delayed.contains(id) ? delayed[id] : id;
+    positions[i].node = add({.op = Op::multiply, .arguments = {late, has_begun, no_node}});
   }
 }
 
@@ -115,9 +146,11 @@ Plan Sweep::compile_all(std::size_t first, std::size_t count) const {
     plan = lower(definitions, formula::standard_library(), source_);
   }
   keep_only_outputs(plan, spec_.frame, 1 + count);
-  Frame& frame = plan.frames[spec_.frame];
-  if (spec_.delay > 0) delay_positions(frame, spec_.delay);
-  frame.scoring = spec_.scoring;
+  if (spec_.delay > 0) {
+    delay_positions(plan.frames[spec_.frame], spec_.delay);
+    formula::prune(plan);
+  }
+  plan.frames[spec_.frame].scoring = spec_.scoring;
   return plan;
 }
 

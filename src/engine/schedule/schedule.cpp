@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/schedule/bar_layout.hpp"
+#include "engine/schedule/own_maps.hpp"
 #include "engine/schedule/placement.hpp"
 #include "engine/schedule/serial_builder.hpp"
 #include "ops/window_blocks.hpp"
@@ -152,13 +153,24 @@ class StageBuilder {
 };
 
 Schedule make_schedule(const Plan& plan, const Frame& frame, const FrameKeys& keys,
-                       const std::set<NodeId>& exported, Nanos grace) {
+                       const std::set<NodeId>& exported, Nanos grace, bool runs_own_maps) {
+  const std::optional<OwnMaps> own =
+      runs_own_maps && frame.scoring ? find_own_maps(frame, exported) : std::nullopt;
   std::vector<NodeId> results(exported.begin(), exported.end());
-  for (const Output& value : frame.values) results.push_back(value.node);
+  if (own) {
+    results.push_back(frame.values.front().node);
+    results.insert(results.end(), own->inputs.begin(), own->inputs.end());
+  } else {
+    for (const Output& value : frame.values) results.push_back(value.node);
+  }
   for (const Output& signal : frame.signals) results.push_back(signal.node);
   if (frame.price != no_node) results.push_back(frame.price);
 
-  const std::vector<StageNodes> stages = order_into_stages(frame, results);
+  std::vector<StageNodes> stages = order_into_stages(frame, results);
+  const std::size_t common_stages = stages.size();
+  if (own) {
+    for (const std::vector<NodeId>& maps : own->of_position) stages.push_back({maps});
+  }
   const Placement placement = place_nodes(frame, stages, results);
 
   Schedule schedule{.kept_columns = placement.kept_columns,
@@ -180,19 +192,20 @@ Schedule make_schedule(const Plan& plan, const Frame& frame, const FrameKeys& ke
   }
   if (frame.scoring) schedule.held_offset = layout.take_state(frame.values.size() * sizeof(double));
   StageBuilder builder(frame, placement, schedule, layout);
-  for (const StageNodes& members : stages) schedule.stages.push_back(builder.build(members));
+  for (std::size_t i = 0; i < stages.size(); ++i)
+    (i < common_stages ? schedule.stages : schedule.own_maps).push_back(builder.build(stages[i]));
   return schedule;
 }
 
 }  // namespace
 
-std::vector<Schedule> make_schedules(const Plan& plan, Nanos grace) {
+std::vector<Schedule> make_schedules(const Plan& plan, Nanos grace, bool runs_own_maps) {
   const std::vector<FrameKeys> keys = make_keys(plan);
   const std::vector<std::set<NodeId>> exported = nodes_read_by_others(plan);
   std::vector<Schedule> schedules;
   schedules.reserve(plan.frames.size());
   for (FrameId id = 0; id < plan.frames.size(); ++id) {
-    schedules.push_back(make_schedule(plan, plan.frames[id], keys[id], exported[id], grace));
+    schedules.push_back(make_schedule(plan, plan.frames[id], keys[id], exported[id], grace, runs_own_maps));
   }
   return schedules;
 }

@@ -111,6 +111,9 @@ struct Schedule {
   std::vector<double> constants;
   std::vector<Export> exports;
   std::vector<ColumnId> values;
+  /// By position of a sweep, or empty: maps that are left to the scoring. They read kept columns, and the
+  /// last gives the position. One that has none is in its column.
+  std::vector<Stage> own_maps;
 
   /// By node; `no_column` for those that live only inside a pass of maps.
   std::vector<ColumnId> column_of;
@@ -132,7 +135,7 @@ struct Schedule {
   std::uint64_t formulas_key = 0;
 };
 
-/// By FrameId.
-std::vector<Schedule> make_schedules(const Plan& plan, Nanos grace);
+/// By FrameId. Only a back end that `runs_own_maps` gets any.
+std::vector<Schedule> make_schedules(const Plan& plan, Nanos grace, bool runs_own_maps = false);
 
 }  // namespace tapewarp

@@ -7,8 +7,14 @@
 
 namespace tapewarp {
 
-/// Scores a sweep's positions where they were computed, since they are too many to copy back. The device
-/// comes with a function `add_scores(device, job, scratch)`.
+/// Such a device runs `Schedule::own_maps` as it scores, and so never stores those positions. Any other comes
+/// with a function `add_scores(device, job, scratch)`.
+template <class Device>
+concept ProgramScores = requires(typename Device::Program program, Device device, ScoreJob job) {
+  program.add_scores(device, job);
+};
+
+/// Scores a sweep's positions where they were computed, since they are too many to copy back.
 class Scorer {
  public:
   Scorer(Memory& memory, const Frame& frame, const Schedule& schedule)
@@ -26,15 +32,19 @@ class Scorer {
   }
 
   template <class Device>
-  void score(Device& device, const FrameView& view, SymbolId market) {
+  void score(Device& device, typename Device::Program& program, const FrameView& view, SymbolId market) {
     market_ = has_market_row_ ? market : no_symbol;
     const StepRows steps = lister_.list(device, view.rows, market_);
     const StepKind* kinds = count_steps(device, view.rows, steps);
     const double* moves = find_moves(device, view);
-    add_scores(device,
-               ScoreJob{view, steps, kinds, moves, columns_.data(), scores_.data(), positions_,
-                        price_offset_ + sizeof(double), scoring_.cost},
-               scratch_);
+    const std::size_t held_offset = price_offset_ + sizeof(double);
+    const ScoreJob job{view,           steps,      kinds,       moves,        columns_.data(),
+                       scores_.data(), positions_, held_offset, scoring_.cost};
+    if constexpr (ProgramScores<Device>) {
+      program.add_scores(device, job);
+    } else {
+      add_scores(device, job, scratch_);
+    }
   }
 
   /// A step counts if a symbol has a row in it: the market has one where nobody traded, too.
