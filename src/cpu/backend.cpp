@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/host_memory.hpp"
 #include "cpu/device.hpp"
-#include "cpu/scoring.hpp"
 #include "engine/engine.hpp"
 
 namespace tapewarp::cpu {
@@ -12,7 +12,7 @@ std::unique_ptr<Backend> make_backend(const Plan& plan, const SymbolTable& symbo
                                       unsigned threads) {
   // A sweep's rows are so wide that in less room a symbol would have only a few at a time.
   const bool sweeps = std::ranges::any_of(plan.frames, [](const Frame& f) { return f.scoring.has_value(); });
-  const std::size_t column_bytes = std::size_t{sweeps ? 512U : 128U} << 20;
+  const std::size_t column_bytes = std::min(std::size_t{sweeps ? 512U : 128U} << 20, usable_memory() / 8);
   return std::make_unique<Engine<Device>>(plan, symbols, grace, threads, column_bytes);
 }
 

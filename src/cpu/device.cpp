@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <fstream>
 #include <memory>
 #include <new>
+
+#include "core/host_memory.hpp"
 
 namespace tapewarp::cpu {
 namespace {
@@ -28,11 +28,7 @@ std::string Device::name() const {
 }
 
 StateBudget Device::state_budget() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (std::size_t container = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> container) {
-    bytes = std::min(bytes, container);
-  }
-  return {bytes / 8 * 7, "this machine"};
+  return {usable_memory() / 8 * 7, "this machine"};
 }
 
 void* Device::grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) {

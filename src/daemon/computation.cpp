@@ -16,7 +16,7 @@ bool Computation::differs(const Formulas& next) const {
 
 std::vector<std::string> Computation::reload(std::shared_ptr<const Formulas> next) {
   std::unique_ptr<Pipeline> pipeline = make_pipeline(*next);
-  std::vector<std::string> cold = pipeline->restore(pipeline_->snapshot().encode(), symbols_);
+  std::vector<std::string> cold = pipeline->restore(pipeline_->snapshot().encode());
   const std::scoped_lock lock(mutex_);
   earlier_ = sum();
   pipeline_ = std::move(pipeline);

@@ -141,7 +141,7 @@ bool Daemon::recover() {
                                              : "the start of the tapes";
   const bool counts_on = past.is_whole();
   if (const std::optional<Checkpoint> checkpoint = std::exchange(past.checkpoint, std::nullopt)) {
-    computation_.pipeline().restore(checkpoint->engine, symbols_);
+    computation_.pipeline().restore(checkpoint->engine);
     feeds_.restore(checkpoint->feeds);
     clock_.restore(checkpoint->clock, symbols_);
   }

@@ -87,15 +87,15 @@ class Pipeline {
   Snapshot snapshot();
   /// Takes up an encoded snapshot of any back end and plan, before anything has run. Frames whose formulas
   /// are unchanged keep their state and the others start cold, but each name's `FrameRows::step` counts on.
-  /// `symbols` is this pipeline's table, and gains the snapshot's. Returns the names of the cold frames.
-  std::vector<std::string> restore(std::string_view encoded, SymbolTable& symbols);
+  /// The symbol table gains the snapshot's symbols. Returns the names of the cold frames.
+  std::vector<std::string> restore(std::string_view encoded);
   /// Counts `FrameRows::step` from 1 again, as after a warm-up.
   void restart_row_counts();
   /// What the positions of a frame with `scoring` have earned. No snapshot holds this.
   std::shared_ptr<const Scores> scores(FrameId frame);
 
  private:
-  class Stages;
+  struct Stages;
   std::unique_ptr<Stages> stages_;
 };
 

@@ -136,3 +136,24 @@ class TestCuda:
     def test_ten_thousand_skewed_symbols(self, tapewarp):
         tapewarp("synth", "--symbols", 10_000, "--skew", 1, "--ticks", 1_000_000, "-o", "skewed.tape")
         self.compare(tapewarp, "skewed.tape")
+
+
+def test_batches_shrink_to_fit_a_limit_on_memory(tapewarp):
+    tapewarp("synth", "--symbols", 100, "--ticks", 5_000_000, "-o", "long.tape")
+    config = tapewarp.write("bars.toml", '[frames.m1]\nevery = "1m"\nvalues.vwap = "vwap"\n')
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20))
+        # Each thread's stack counts.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+    def replay(*flags, **options):
+        return tapewarp(
+            "replay", "long.tape", "-c", config, "--backend", "cpu", "--out", "out", *flags, **options
+        )
+
+    replay()
+    expected = (tapewarp.folder / "out/m1.csv").read_bytes()
+    assert "out of memory" in replay("--batch", 1 << 20, preexec_fn=limit, status=1).stderr
+    replay(preexec_fn=limit)
+    assert (tapewarp.folder / "out/m1.csv").read_bytes() == expected

@@ -33,7 +33,7 @@ Outcome run_with_restart(const std::string& first, const std::string& second, co
       saved = pipeline.snapshot().encode();
       whole = sink.outcome;
     } else {
-      REQUIRE(pipeline.restore(saved, symbols).empty());
+      REQUIRE(pipeline.restore(saved).empty());
       REQUIRE(pipeline.run(source, {&sink}, stop));
       for (std::size_t i = 0; i < whole.tables.size(); ++i) {
         for (const Row& row : sink.outcome.tables[i].rows) whole.tables[i].rows.push_back(row);

@@ -84,7 +84,7 @@ std::string go_on_from(std::string_view snapshot, Nanos time) {
   SymbolTable symbols;
   Pipeline pipeline(plan, symbols,
                     {.backend = BackendChoice::cpu, .batch_ticks = 16, .threads = 1, .grace = second});
-  if (!snapshot.empty()) pipeline.restore(snapshot, symbols);
+  if (!snapshot.empty()) pipeline.restore(snapshot);
   FewTicks ticks(time, symbols);
   std::atomic<bool> stop{false};
   pipeline.feed(ticks, {}, stop);

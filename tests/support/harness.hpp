@@ -93,7 +93,7 @@ struct Process {
   /// From tick `begin` to the end of the run.
   Outcome finish(const Market& market, std::size_t begin);
   std::string snapshot() { return pipeline.snapshot().encode(); }
-  std::vector<std::string> restore(std::string_view encoded) { return pipeline.restore(encoded, symbols); }
+  std::vector<std::string> restore(std::string_view encoded) { return pipeline.restore(encoded); }
 
   Plan plan;
   SymbolTable symbols;
