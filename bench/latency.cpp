@@ -4,7 +4,7 @@
 #include <zmq_addon.hpp>
 
 #include "bench/harness.hpp"
-#include "publish/live_publisher.hpp"
+#include "publish/send/live_publisher.hpp"
 #include "replay/synth.hpp"
 
 namespace tapewarp::bench {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "publish/csv_sinks.hpp"
-#include "publish/wire_text.hpp"
+#include "publish/files/csv_sinks.hpp"
+#include "publish/wire/wire_text.hpp"
 
 namespace tapewarp::arrow {
 

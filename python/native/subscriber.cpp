@@ -1,4 +1,4 @@
-#include "publish/subscriber.hpp"
+#include "publish/receive/subscriber.hpp"
 
 #include <fmt/core.h>
 #include <nanobind/ndarray.h>
@@ -6,8 +6,8 @@
 
 #include <optional>
 
-#include "publish/gap_filler.hpp"
-#include "publish/sub_socket.hpp"
+#include "publish/receive/gap_filler.hpp"
+#include "publish/receive/sub_socket.hpp"
 #include "python/native/bindings.hpp"
 #include "python/native/shutdown.hpp"
 #include "python/native/watch.hpp"

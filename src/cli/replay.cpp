@@ -12,8 +12,8 @@
 #include "cli/summary.hpp"
 #include "daemon/observer.hpp"
 #include "monitor/operation_config.hpp"
-#include "publish/csv_sinks.hpp"
-#include "publish/publisher.hpp"
+#include "publish/files/csv_sinks.hpp"
+#include "publish/send/publisher.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp::cli {

@@ -8,7 +8,7 @@
 #include "cli/option_values.hpp"
 #include "cli/server_key.hpp"
 #include "publish/publish_config.hpp"
-#include "publish/subscriber.hpp"
+#include "publish/receive/subscriber.hpp"
 
 namespace tapewarp::cli {
 namespace {

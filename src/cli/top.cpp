@@ -9,7 +9,7 @@
 #include "cli/top_view.hpp"
 #include "core/output_file.hpp"
 #include "publish/publish_config.hpp"
-#include "publish/sub_socket.hpp"
+#include "publish/receive/sub_socket.hpp"
 
 namespace tapewarp::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/figures.hpp"
 #include "core/csv_text.hpp"
 #include "monitor/printable.hpp"
-#include "publish/wire_text.hpp"
+#include "publish/wire/wire_text.hpp"
 
 namespace tapewarp::cli {
 namespace {

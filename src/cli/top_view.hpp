@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/time.hpp"
-#include "publish/message.hpp"
+#include "publish/wire/message.hpp"
 
 namespace tapewarp::cli {
 

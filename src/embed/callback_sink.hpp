@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "pipeline/sink.hpp"
-#include "publish/csv_sinks.hpp"
+#include "publish/files/csv_sinks.hpp"
 #include "publish/step_order.hpp"
 #include "tapewarp/engine.hpp"
 

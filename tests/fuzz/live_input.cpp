@@ -3,8 +3,8 @@
 
 #include "feeds/decoders/itch/mold_itch.hpp"
 #include "feeds/decoders/itch/mold_sequencer.hpp"
-#include "publish/message_decoder.hpp"
-#include "publish/recovery_answers.hpp"
+#include "publish/recovery/recovery_answers.hpp"
+#include "publish/wire/message_decoder.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace tapewarp::fuzz {

@@ -4,7 +4,7 @@
 #include "daemon/live_clock.hpp"
 #include "daemon/record/checkpoint.hpp"
 #include "pipeline/pipeline.hpp"
-#include "publish/live_state.hpp"
+#include "publish/send/live_state.hpp"
 #include "replay/tape/format.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "core/csv_text.hpp"
 #include "core/output_file.hpp"
-#include "publish/csv_sinks.hpp"
+#include "publish/files/csv_sinks.hpp"
 #include "tests/publish/fixtures.hpp"
 #include "tests/support/catch.hpp"
 

@@ -2,8 +2,8 @@
 #include <optional>
 
 #include "core/curve.hpp"
-#include "publish/live_publisher.hpp"
-#include "publish/recovery_client.hpp"
+#include "publish/receive/recovery_client.hpp"
+#include "publish/send/live_publisher.hpp"
 #include "tests/publish/readers.hpp"
 
 using namespace tapewarp;

@@ -8,8 +8,8 @@
 #include <zmq.hpp>
 
 #include "publish/prefix_set.hpp"
-#include "publish/publisher.hpp"
-#include "publish/readiness.hpp"
+#include "publish/send/publisher.hpp"
+#include "publish/send/readiness.hpp"
 #include "tests/publish/readers.hpp"
 
 using namespace tapewarp;
