@@ -68,9 +68,11 @@ void square_root(Block& x) {
 
 #include "cpu/vectors/arithmetic.hpp"
 #include "cpu/vectors/averages.hpp"
+#include "cpu/vectors/scores.hpp"
 #include "cpu/vectors/windows.hpp"
 
 TAPEWARP_END_TARGET
 
-const tapewarp::cpu::Kernels tapewarp::cpu::avx2_kernels{lanes, run_windows, run_averages, run_arithmetic};
+const tapewarp::cpu::Kernels tapewarp::cpu::avx2_kernels{lanes, run_windows, run_averages, run_arithmetic,
+                                                         add_scores};
 #endif

@@ -44,9 +44,11 @@ void store_between(double* to, Vector x, int begin, int end) {
 // The rest builds on that.
 #include "cpu/vectors/arithmetic.hpp"
 #include "cpu/vectors/averages.hpp"
+#include "cpu/vectors/scores.hpp"
 #include "cpu/vectors/windows.hpp"
 
 TAPEWARP_END_TARGET
 
-const tapewarp::cpu::Kernels tapewarp::cpu::avx512_kernels{lanes, run_windows, run_averages, run_arithmetic};
+const tapewarp::cpu::Kernels tapewarp::cpu::avx512_kernels{lanes, run_windows, run_averages, run_arithmetic,
+                                                           add_scores};
 #endif

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/chunk.hpp"
+#include "cpu/score_chunk.hpp"
 
 namespace tapewarp::cpu {
 
@@ -21,6 +22,7 @@ struct Kernels {
   /// One group, or two of the same op side by side, on the segments that have their `min_rows`.
   void (*run_recurrences)(std::span<const TaskGroup> groups, const Chunk& chunk);
   void (*run_arithmetic)(std::span<const BlockStep> steps, const Chunk& chunk);
+  void (*add_scores)(const ScoreJob& job, const ScoreChunk& chunk);
 };
 
 extern const Kernels avx2_kernels;

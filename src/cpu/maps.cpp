@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "cpu/instruction_set.hpp"
 #include "cpu/kernels.hpp"
 #include "ops/map.hpp"
@@ -37,6 +39,16 @@ constexpr bool is_long(Op op) {
          op == Op::sin || op == Op::cos;
 }
 
+/// `ops::map`, but for the kind of an undefined number. Its two conditions would make `select` slow in
+/// vectors.
+template <Op op>
+double map_in_loop(double a, double b, double c) {
+  if constexpr (op != Op::select) return ops::map<op>(a, b, c);
+  const double zero_if_defined = a - a;  // NOLINT(misc-redundant-expression)
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(a != 0 ? b : c) |
+                               std::bit_cast<std::uint64_t>(zero_if_defined));
+}
+
 template <Op op>
 void run_map(const Argument (&arguments)[3], double* out, std::size_t count) {
   const auto loop = [&](auto a, auto b, auto c) {
@@ -44,7 +56,7 @@ void run_map(const Argument (&arguments)[3], double* out, std::size_t count) {
 #ifndef __clang__
 #pragma GCC ivdep
 #endif
-    for (std::size_t row = 0; row < count; ++row) out[row] = ops::map<op>(a(row), b(row), c(row));
+    for (std::size_t row = 0; row < count; ++row) out[row] = map_in_loop<op>(a(row), b(row), c(row));
   };
   if constexpr (is_long(op)) {
     const auto any = [](Argument x) { return [x](std::size_t row) { return x.values[x.varies ? row : 0]; }; };

@@ -2,58 +2,29 @@
 #include "cpu/scoring.hpp"
 
 #include <algorithm>
-#include <array>
 #include <functional>
+#include <utility>
 
-#include "cpu/instruction_set.hpp"
+#include "cpu/kernels.hpp"
 #include "cpu/position_columns.hpp"
 
 namespace tapewarp::cpu {
 namespace {
 
-/// What a symbol holds of these fills a cache line.
-constexpr std::uint32_t positions_per_group = 8;
 /// Groups take turns on each chunk, whose inputs are then in cache, as long as their sums are too.
-constexpr std::size_t cached_sums_bytes = std::size_t{256} << 10;
+constexpr std::size_t cached_sums_bytes = std::size_t{384} << 10;
 
-using Lanes = std::array<double, positions_per_group>;
-using Columns = std::array<const double*, positions_per_group>;
-
-/// The sums of one step, for each position of a group.
-struct alignas(64) GroupSums {
-  Lanes gross;
-  Lanes traded;
-  Lanes trades;
-};
-
-void add_group_row(const Lanes& before, const Lanes& now, double move, GroupSums& __restrict sums) {
-#pragma GCC unroll 1
-  for (std::size_t i = 0; i < positions_per_group; ++i)
-    ScoreJob::add_row(before[i], now[i], move, sums.gross[i], sums.traded[i], sums.trades[i]);
-}
-
-/// Rows [begin, end) of `count` positions from `first` on. `columns` start at `begin`.
-void add_chunk(const ScoreJob& job, std::uint32_t first, std::uint32_t count, const Columns& columns,
-               std::uint32_t begin, std::uint32_t end, GroupSums* sums) {
-  const Rows rows = job.view.rows;
-  const auto copy_held = [&](const double* from, double* to) {
-    // A constant length needs no call.
-    count == positions_per_group ? std::copy_n(from, positions_per_group, to) : std::copy_n(from, count, to);
-  };
-  for (std::uint32_t segment = rows.segment[begin]; rows.first[segment] < end; ++segment) {
-    const SymbolId symbol = rows.symbol[rows.first[segment]];
-    if (symbol == job.steps.market) continue;
-    double* held = job.held(symbol) + first;
-    Lanes before{};
-    copy_held(held, before.data());
-    const std::uint32_t last = std::min(rows.first[segment + 1], end);
-    for (std::uint32_t row = std::max(rows.first[segment], begin); row < last; ++row) {
-      Lanes now{};
-      for (std::size_t i = 0; i < positions_per_group; ++i) now[i] = columns[i][row - begin];
-      add_group_row(before, now, job.moves[row], sums[rows.step[row]]);
-      before = now;
+void add_without_vectors(const ScoreJob& job, const ScoreChunk& chunk) {
+  const Rows& rows = job.view.rows;
+  for (std::uint32_t row = chunk.begin; row < chunk.end; ++row) {
+    if (rows.symbol[row] == job.steps.market) continue;
+    double* held = job.held(rows.symbol[row]) + chunk.first_position;
+    GroupSums& sums = chunk.sums[rows.step[row]];
+    for (std::uint32_t i = 0; i < chunk.positions; ++i) {
+      const double now = chunk.columns[i][row - chunk.begin];
+      ScoreJob::add_row(std::exchange(held[i], now), now, job.moves[row], sums.gross[i], sums.traded[i],
+                        sums.trades[i]);
     }
-    copy_held(before.data(), held);
   }
 }
 
@@ -62,7 +33,8 @@ void add_chunk(const ScoreJob& job, std::uint32_t first, std::uint32_t count, co
 class ScoreAdder::Room {
  public:
   explicit Room(const ScoreAdder& adder)
-      : columns_(adder.schedule_, adder.own_maps_, adder.kernels_, positions_per_group) {}
+      : columns_(adder.schedule_, adder.own_maps_, adder.kernels_, positions_per_group),
+        add_chunk_(adder.kernels_ != nullptr ? adder.kernels_->add_scores : add_without_vectors) {}
 
   /// Positions [first, end).
   void score(const ScoreJob& job, std::uint32_t first, std::uint32_t end) {
@@ -75,12 +47,13 @@ class ScoreAdder::Room {
     for (std::uint32_t begin = 0; begin < rows.count; begin += PositionColumns::most_rows) {
       const std::uint32_t length = std::min(rows.count - begin, PositionColumns::most_rows);
       for (std::uint32_t group = first; group < end; group += positions_per_group) {
-        const std::uint32_t count = std::min(end - group, positions_per_group);
-        Columns columns{};
-        // A group that is not full repeats its last position.
-        for (std::uint32_t i = 0; i < positions_per_group; ++i)
-          columns[i] = i < count ? columns_.rows_of(group + i, job.view, begin, length, i) : columns[i - 1];
-        run_tuned([&] { add_chunk(job, group, count, columns, begin, begin + length, sums_of(group)); });
+        ScoreChunk chunk{group,         std::min(end - group, positions_per_group), begin, begin + length, {},
+                         sums_of(group)};
+        for (std::uint32_t i = 0; i < positions_per_group; ++i) {
+          chunk.columns[i] = i < chunk.positions ? columns_.rows_of(group + i, job.view, begin, length, i)
+                                                 : chunk.columns[i - 1];
+        }
+        add_chunk_(job, chunk);
       }
     }
     for (std::uint32_t position = first; position < end; ++position) {
@@ -94,6 +67,7 @@ class ScoreAdder::Room {
 
  private:
   PositionColumns columns_;
+  decltype(Kernels::add_scores) add_chunk_;
   std::vector<GroupSums> sums_;  // by group, and then by step
 };
 

@@ -34,7 +34,13 @@ class Engine final : public Backend {
   std::size_t best_batch_ticks() const override {
     std::size_t columns = 1;
     for (const auto& frame : frames_) columns += Device::whole_columns(frame.schedule());
-    return std::clamp<std::size_t>(device_.column_budget() / (columns * sizeof(double)), 256, 1 << 20);
+    // Where each tick is a step, the sums that a program keeps for all steps have to stay in its cache.
+    const bool scores_ticks =
+        ProgramScores<Device> && std::ranges::any_of(plan_.frames, [](const Frame& frame) {
+          return frame.scoring && frame.cadence == Cadence::event;
+        });
+    return std::clamp<std::size_t>(device_.column_budget() / (columns * sizeof(double)), 256,
+                                   scores_ticks ? 1 << 13 : 1 << 20);
   }
 
   std::unique_ptr<Slot> make_slot() override { return std::make_unique<EngineSlot>(device_, frames_.size()); }

@@ -27,7 +27,7 @@ constexpr double cost = 3 / 1e4;
 struct Strategy {
   std::string position;
   bool has_own_maps = true;
-  bool needs_bars = false;
+  bool compares_symbols = false;
 };
 
 struct Trial {
@@ -127,8 +127,8 @@ TEST_CASE("scores have the bits of plain loops, wherever a position's last arith
       {"coalesce(delay(close, m) - delay(close, n), 7)"},
       {"defined(ema(close, m) + sma(close, n)) ? -2 : 3"},
       // More than there are locals.
-      {"(close / m - n) * (close / n - m) / ((close * m + n) * (close * n + m) - sqrt(abs(close / (m + n / "
-       "9))))"},
+      {"(close / m - n) * ((close * m + n) / ((close - m) * n + (close + m) / n * (close * m - n - "
+       "sqrt(close / m + n))))"},
       {"log(close / m + n) * min(close - m * 20, n) * (close / m + n)"},
       // Some are constants, some equal, and some read by others.
       {"m == 2 ? n : m == 3 ? returns(close) : m == 4 ? returns(close) * n : returns(close) * n * m"},
@@ -139,9 +139,9 @@ TEST_CASE("scores have the bits of plain loops, wherever a position's last arith
   Random random(41);
   for (const Strategy& strategy : strategies) {
     for (const std::size_t delay : {0, 2}) {
-      const bool on_trades = !strategy.needs_bars && random.chance(0.3);
+      const bool on_trades = !strategy.compares_symbols && random.chance(0.3);
       const Trial trial{strategy.position, on_trades ? "trade" : random.pick({"100ms", "1s"}), delay};
-      const Market market = walk(random, 2500, random.pick({1, 4, 60}));
+      const Market market = walk(random, 2500, random.pick({strategy.compares_symbols ? 9 : 1, 4, 60}));
       INFO(trial.as_sweep());
 
       const Outcome values = run(trial.as_values(), market);
