@@ -1,9 +1,9 @@
 """Replays CSV that is sorted by symbol under a memory cap: one file of ten times the cap, and many files.
 
-    python3 bench/large_csv.py [--cap MIB] [--batch TICKS] [--tapewarp PROGRAM]
+    python3 bench/large_csv.py [--cap MIB] [--tapewarp PROGRAM]
 
 It needs about 17 times the cap under TMPDIR. The kernel enforces the cap, as RLIMIT_DATA, which also counts
-pages that are never touched. The program's default batch of 2^20 ticks needs a cap of 320 MiB.
+pages that are never touched.
 """
 
 import argparse
@@ -61,7 +61,7 @@ def replay(path: Path, market: Market, arguments: argparse.Namespace) -> None:
     config = path.parent / "hours.toml"
     config.write_text(CONFIG)
     command = [arguments.tapewarp, "replay", str(path), "-c", str(config), "--out", str(path.parent / "out")]
-    command += ["--backend", "cpu", "--threads", "1", "--batch", str(arguments.batch)]
+    command += ["--backend", "cpu", "--threads", "1"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=limit, text=True) as process:
         said = process.stderr.read() if process.stderr else ""
         _, status, usage = os.wait4(process.pid, 0)
@@ -85,7 +85,6 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--cap", type=int, default=128, metavar="MIB")
-    parser.add_argument("--batch", type=int, default=1 << 16, metavar="TICKS")
     parser.add_argument("--tapewarp", default=str(Path(__file__).parents[1] / "build/tapewarp"))
     arguments = parser.parse_args()
     cap = arguments.cap << 20
