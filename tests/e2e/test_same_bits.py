@@ -140,7 +140,7 @@ class TestCuda:
 
 def test_batches_shrink_to_fit_a_limit_on_memory(tapewarp):
     tapewarp("synth", "--symbols", 100, "--ticks", 5_000_000, "-o", "long.tape")
-    config = tapewarp.write("bars.toml", '[frames.m1]\nevery = "1m"\nvalues.vwap = "vwap"\n')
+    config = tapewarp.write("bars.toml", '[frames.m1]\nevery = "1m"\nsignals.up = "close > open"\n')
 
     def limit():
         resource.setrlimit(resource.RLIMIT_DATA, (128 << 20, 128 << 20))
@@ -153,7 +153,7 @@ def test_batches_shrink_to_fit_a_limit_on_memory(tapewarp):
         )
 
     replay()
-    expected = (tapewarp.folder / "out/m1.csv").read_bytes()
+    expected = (tapewarp.folder / "out/signals.csv").read_bytes()
     assert "out of memory" in replay("--batch", 1 << 20, preexec_fn=limit, status=1).stderr
     replay(preexec_fn=limit)
-    assert (tapewarp.folder / "out/m1.csv").read_bytes() == expected
+    assert (tapewarp.folder / "out/signals.csv").read_bytes() == expected
