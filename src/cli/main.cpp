@@ -3,6 +3,7 @@
 
 #include <exception>
 #include <new>
+#include <system_error>
 
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
@@ -38,6 +39,10 @@ int main(int count, char** arguments) {
     return wrong_usage;
   } catch (const std::bad_alloc&) {
     cli::print_error("out of memory. Fewer symbols, shorter windows or a smaller --batch need less");
+  } catch (const std::system_error& error) {
+    cli::print_error(error.code() == std::errc::resource_unavailable_try_again
+                         ? "cannot start a thread. Raise the limit on memory or processes, or lower --threads"
+                         : error.what());
   } catch (const std::exception& error) {
     cli::print_error(error.what());
   }

@@ -28,7 +28,9 @@ std::string Device::name() const {
 }
 
 StateBudget Device::state_budget() {
-  return {usable_memory() / 8 * 7, "this machine"};
+  const std::size_t bytes = machine_memory() / 8 * 7;
+  if (memory_ulimit() < bytes) return {memory_ulimit(), "the process's ulimit"};
+  return {bytes, "this machine"};
 }
 
 void* Device::grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) {

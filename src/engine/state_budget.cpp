@@ -19,8 +19,8 @@ void StateBudget::add(const Frame& frame, const Schedule& schedule) {
   const std::size_t for_risk = risk_bytes(frame);
   if (for_risk > bytes_) {
     throw StateTooLarge(fmt::format(
-        "the state would not fit in memory: the covariance matrix and scenarios of frame '{}' need {:.1f} "
-        "GiB, and {} has {:.1f} GiB for them; lower max_symbols or scenarios",
+        "the state would not fit in memory: the covariance matrix and scenarios of frame '{}' need {:.2f} "
+        "GiB, and {} has {:.2f} GiB for them; lower max_symbols or scenarios",
         frame.name, gib(static_cast<double>(for_risk)), memory_, gib(static_cast<double>(bytes_))));
   }
   bytes_ -= for_risk;
@@ -38,7 +38,7 @@ std::size_t StateBudget::room_for(std::size_t symbols) const {
   const std::size_t most = bytes_ / std::max<std::size_t>(per_symbol_, 1);
   if (symbols <= most) return std::min(most, symbols + symbols / 4);
   throw StateTooLarge(fmt::format(
-      "the state would not fit in memory: {} symbols at {} bytes each need {:.1f} GiB, and {} has {:.1f} GiB "
+      "the state would not fit in memory: {} symbols at {} bytes each need {:.2f} GiB, and {} has {:.2f} GiB "
       "for it; frame '{}' takes the most, so shorten its windows or choose fewer symbols",
       symbols, per_symbol_, gib(static_cast<double>(symbols) * static_cast<double>(per_symbol_)), memory_,
       gib(static_cast<double>(bytes_)), largest_frame_));

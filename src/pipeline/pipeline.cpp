@@ -35,17 +35,21 @@ struct Pipeline::Stages {
     failure.stop_through(stop);
     const auto goes_on = [&] { return ending == Ending::close ? !stop : !failure.happened(); };
     bool complete = false;
-    if (failure.attempt([&] { demand.renew(sinks); })) {
-      const std::jthread computer([&] { compute.compute_queued(); });
-      const std::jthread ingester([&] {
-        failure.attempt([&] {
-          if (has_market_row(plan)) symbols.intern(market_symbol);
-          complete = ingest.run(source, stop, ending, goes_on);
-        });
-        compute.end_queue();
+    const auto ingest_all = [&] {
+      failure.attempt([&] {
+        if (has_market_row(plan)) symbols.intern(market_symbol);
+        complete = ingest.run(source, stop, ending, goes_on);
       });
+      compute.end_queue();
+    };
+    failure.attempt([&] {
+      demand.renew(sinks);
+      const std::jthread computer([&] { compute.compute_queued(); });
+      std::jthread ingester;
+      // The system may refuse another thread, and the other stages must end even so.
+      if (!failure.attempt([&] { ingester = std::jthread(ingest_all); })) compute.end_queue();
       publish(sinks, ending);
-    }
+    });
     if (ending == Ending::close) {
       const auto is_whole = [&] { return complete && !failure.happened(); };
       if (is_whole()) part_warnings.finish(warn);

@@ -129,3 +129,37 @@ def test_state_that_would_not_fit_in_memory(tapewarp):
     )
     assert "memory" in result.stderr
     assert not list(tapewarp.folder.glob("out/*.csv"))
+
+
+def test_state_may_take_nearly_all_of_a_ulimit(tapewarp):
+    tapewarp("synth", "--symbols", 3, "--skew", 0, "--ticks", 100, "-o", "few.tape")
+    # 2,400 MiB of rings, of which next to nothing is touched.
+    config = formula(" + ".join(f"delay(close + {i}, 1e6)" for i in range(100)))
+
+    def replay(mib, status):
+        return tapewarp.replay(
+            *("few.tape", "--out", "out", "--backend", "cpu", "--threads", 1),
+            config=config,
+            status=status,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (mib << 20, mib << 20)),
+        )
+
+    replay(2700, 0)
+    assert "the process's ulimit has 2.00 GiB" in replay(2048, 1).stderr
+
+
+def test_a_thread_that_cannot_start_is_an_error_and_no_hang(tapewarp):
+    tapewarp("synth", "--symbols", 3, "--ticks", 100, "-o", "few.tape")
+
+    def replay(threads_that_fit):
+        def limit():
+            stack = 256 << 20
+            resource.setrlimit(resource.RLIMIT_STACK, (stack, stack))
+            resource.setrlimit(resource.RLIMIT_DATA, (stack * threads_that_fit + stack // 2,) * 2)
+
+        flags = ("few.tape", "--out", "out", "--backend", "cpu", "--threads", 1)
+        return tapewarp.replay(*flags, config=formula("close"), status=None, preexec_fn=limit)
+
+    results = [replay(count) for count in range(6)]
+    assert (results[0].status, results[-1].status) == (1, 0)
+    assert all(result.status == 0 or "cannot start a thread" in result.stderr for result in results)
