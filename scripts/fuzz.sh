@@ -17,7 +17,8 @@ status=0
 for target in "${targets[@]}"; do
   step "$target"
   mkdir -p "$BUILD_DIR/corpus/$target"
+  # zstd and xz may reserve a window of 2 GiB, which only their output touches.
   FUZZ_TARGET=$target "$program" -max_total_time="${1:-60}" -max_len=4096 -timeout=20 -verbosity=0 \
-    -print_final_stats=1 -artifact_prefix="$BUILD_DIR/$target-" "$BUILD_DIR/corpus/$target" || status=1
+    -malloc_limit_mb=2050 -print_final_stats=1 -artifact_prefix="$BUILD_DIR/$target-" "$BUILD_DIR/corpus/$target" || status=1
 done
 exit $status

@@ -9,6 +9,7 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -23,6 +24,14 @@ using namespace std::string_view_literals;
 
 [[noreturn]] void corrupt(std::string_view format, std::string_view cause) {
   throw Error(fmt::format("the {} data is corrupt ({})", format, cause));
+}
+
+/// As `zstd --long=31` writes. xz writes less.
+constexpr int max_window_bits = 31;
+
+[[noreturn]] void window_too_large(std::string_view format, bool is_past_limit) {
+  throw Error(fmt::format("the {} data needs a window larger than {}", format,
+                          is_past_limit ? "the limit of 2 GiB" : "the memory that is left"));
 }
 
 /// zlib, liblzma and libbz2 name the fields of their streams alike.
@@ -66,7 +75,7 @@ class Zstd {
  public:
   Zstd() {
     if (!stream_) throw std::bad_alloc();
-    ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, 31);  // as `zstd --long=31` writes
+    ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax, max_window_bits);
   }
   ~Zstd() { ZSTD_freeDCtx(stream_); }
 
@@ -74,6 +83,9 @@ class Zstd {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
     const std::size_t status = ZSTD_decompressStream(stream_, &to, &from);
+    const ZSTD_ErrorCode code = ZSTD_getErrorCode(status);
+    const bool is_past_limit = code == ZSTD_error_frameParameter_windowTooLarge;
+    if (is_past_limit || code == ZSTD_error_memory_allocation) window_too_large("zstd", is_past_limit);
     if (ZSTD_isError(status)) corrupt("zstd", ZSTD_getErrorName(status));
     in.remove_prefix(from.pos);
     out = out.subspan(to.pos);
@@ -87,12 +99,15 @@ class Zstd {
 class Xz {
  public:
   Xz() {
-    if (lzma_stream_decoder(&stream_, UINT64_MAX, 0) != LZMA_OK) throw std::bad_alloc();
+    if (lzma_stream_decoder(&stream_, std::uint64_t{1} << max_window_bits, 0) != LZMA_OK)
+      throw std::bad_alloc();
   }
   ~Xz() { lzma_end(&stream_); }
 
   bool step(std::string_view& in, std::span<char>& out) {
     const lzma_ret status = run(stream_, in, out, [](lzma_stream* s) { return lzma_code(s, LZMA_RUN); });
+    if (status == LZMA_MEMLIMIT_ERROR || status == LZMA_MEM_ERROR)
+      window_too_large("xz", status == LZMA_MEMLIMIT_ERROR);
     if (status != LZMA_OK && status != LZMA_BUF_ERROR && status != LZMA_STREAM_END) {
       corrupt("xz", fmt::format("liblzma error {}", static_cast<int>(status)));
     }

@@ -1,7 +1,9 @@
 """Bad input and stated limits get an error that names the cause, and lose nothing."""
 
 import gzip
+import lzma
 import resource
+import zlib
 
 import pytest
 from support import EVERY_TRADE, HEADER
@@ -146,6 +148,34 @@ def test_state_may_take_nearly_all_of_a_ulimit(tapewarp):
 
     replay(2700, 0)
     assert "the process's ulimit has 2.00 GiB" in replay(2048, 1).stderr
+
+
+def zstd_with_window(text, bits):
+    """One raw block, by RFC 8878."""
+    return (
+        b"\x28\xb5\x2f\xfd\0" + bytes([(bits - 10) << 3]) + (len(text) << 3 | 1).to_bytes(3, "little") + text
+    )
+
+
+def xz_with_window(text, bits):
+    packed = bytearray(lzma.compress(text))
+    packed[16] = 2 * (bits - 12)
+    packed[20:24] = zlib.crc32(packed[12:20]).to_bytes(4, "little")
+    return bytes(packed)
+
+
+@pytest.mark.parametrize(("pack", "most_bits"), [(zstd_with_window, 31), (xz_with_window, 30)])
+def test_a_window_too_large_is_not_called_corrupt(tapewarp, pack, most_bits):
+    text = (HEADER + "60,A,1,1\n").encode()
+    path = tapewarp.write("wide", pack(text, most_bits))
+    assert tapewarp("ticks", path).stdout == tapewarp("ticks", "-", input=text).stdout
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+
+    assert "larger than the memory that is left" in tapewarp("ticks", path, preexec_fn=limit, status=1).stderr
+    path = tapewarp.write("wider", pack(text, 32))
+    assert "larger than the limit of 2 GiB" in tapewarp("ticks", path, status=1).stderr
 
 
 def test_a_thread_that_cannot_start_is_an_error_and_no_hang(tapewarp):
