@@ -20,7 +20,7 @@ namespace {
 
 /// Past this, memory is the limit.
 constexpr unsigned max_readers = 8;
-constexpr std::size_t least_shared_rows = std::size_t{1} << 15;
+constexpr std::size_t least_shared_rows = std::size_t{1} << 13;
 
 class BatchSource final : public RecordSource {
  public:

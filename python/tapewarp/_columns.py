@@ -26,12 +26,22 @@ def to_arrow(column: Any) -> pa.ChunkedArray:
     if hasattr(column, "__arrow_c_stream__") and not type(column).__module__.startswith("pandas"):
         return pa.chunked_array(column)
     dtype = getattr(column, "dtype", "object")
+    if (stamps := _view_stamps(column, dtype)) is not None:
+        return to_arrow(stamps)
     is_plain = isinstance(dtype, np.dtype) and dtype.kind in "fiu"
     # Turning NaN into null costs a pass over the column, and the engine takes them alike.
     array = pa.array(column, from_pandas=not is_plain)
     if str(dtype) == "object" and types.is_temporal(array.type):
         array = _from_objects(column, array)
     return to_arrow(array)
+
+
+def _view_stamps(column: Any, dtype: Any) -> pa.Array | None:
+    """Timestamps of pandas without a NaT, for which pyarrow would look several times as long."""
+    counts = getattr(getattr(column, "array", None), "asi8", None)
+    if counts is None or dtype.kind != "M" or counts.min(initial=0) == np.iinfo(np.int64).min:
+        return None
+    return pa.array(counts).view(pa.array(column.array[:0]).type)
 
 
 def _from_objects(column: Any, guess: pa.Array) -> pa.Array:
@@ -52,6 +62,13 @@ def _from_objects(column: Any, guess: pa.Array) -> pa.Array:
     if len({each.tzinfo is None for each in times}) > 1:
         raise TypeError("some of its times have a zone and some have none")
     return pa.array(column, pa.timestamp("ns", guess.type.tz), from_pandas=True)
+
+
+def is_ready(field: str, kind: pa.DataType) -> bool:
+    """Whether this is the field's usual type, which needs no `convert`."""
+    if field == "time":
+        return bool(types.is_timestamp(kind))
+    return bool(kind == (_TEXT if field in WORD_FIELDS or field == "date" else pa.float64()))
 
 
 def convert(field: str, column: pa.Array) -> pa.Array:

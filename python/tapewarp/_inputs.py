@@ -40,8 +40,11 @@ class Table(ABC):
         """With the fields' names, in the types that the engine reads."""
         with _as_error(self.name):
             for columns in self._columns(picks):
-                converted = {}
-                for field, column in zip(picks, columns, strict=True):
+                converted = dict(zip(picks, columns, strict=True))
+                for field, column in converted.items():
+                    # A table may come in thousands of small chunks.
+                    if _columns.is_ready(field, column.type):
+                        continue
                     with _as_error(f"{self.name}: the column {self.header[picks[field]]!r}"):
                         converted[field] = _columns.convert(field, column)
                 yield pa.record_batch(converted)

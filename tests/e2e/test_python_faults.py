@@ -125,6 +125,17 @@ def test_nulls_have_their_documented_meaning():
     assert len(caught) == 1
 
 
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+@pytest.mark.parametrize(("zone", "hour"), [(None, 14), ("UTC", 14), ("America/New_York", 19)])
+def test_timestamps_of_pandas_in_any_unit_and_zone(unit, zone, hour):
+    times = TIMES.as_unit(unit).tz_localize(zone)
+    expected = [datetime.datetime(2024, 3, 1, hour, 30, second, tzinfo=datetime.UTC) for second in (0, 1)]
+    for column in (times, pd.Series(times), pd.Series(times.repeat(2)).iloc[::2]):
+        assert echoed(ticks(time=column), "time") == expected
+    with pytest.raises(tw.Error, match="row 1: the time is null"):
+        tw.run(ticks(time=pd.Series(times).where([True, False])), ECHO)
+
+
 def test_skip_bad_counts_rows_and_goes_on():
     with pytest.warns(tw.TapewarpWarning, match="row 0: the time is null"):
         result = tw.run(ticks(time=[None, TIMES[1]]), ECHO, skip_bad=True)
