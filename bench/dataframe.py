@@ -3,6 +3,7 @@
 Usage: dataframe.py PROGRAM [TICKS [BACKEND]]. It fails if a sorted DataFrame takes 1.5 times the tape's time.
 """
 
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ from pyarrow import csv
 import tapewarp
 
 GOAL = 1.5
-RUNS = 5
+RUNS = 15
 COLUMNS = ["time", "symbol", "price", "size", "side"]
 
 
@@ -40,24 +41,25 @@ def main(program: str, ticks: str = "1e7", backend: Any = "auto") -> int:
     with tempfile.TemporaryDirectory() as folder:
         sources = inputs(program, ticks, Path(folder, "market.tape"))
         for config in ("ticks.toml", "bars.toml"):
-            best = dict.fromkeys(sources, float("inf"))
-            least_cpu, results = dict(best), {}
+            seconds: dict[str, list[float]] = {name: [] for name in sources}
+            results = {}
             # In turns, so that a busy spell of the machine falls on all alike.
             for name in list(sources) * RUNS:
-                start, cpu_start = time.perf_counter(), time.process_time()
+                start = time.perf_counter()
                 results[name] = tapewarp.run(
                     sources[name], Path(__file__).with_name(config), backend=backend, progress=False
                 )
-                best[name] = min(best[name], time.perf_counter() - start)
-                least_cpu[name] = min(least_cpu[name], time.process_time() - cpu_start)
+                seconds[name].append(time.perf_counter() - start)
             print(f"{config}: {results['tape']}")
-            for name, seconds in best.items():
+            for name, own in seconds.items():
                 if results[name] != results["tape"]:
                     sys.exit(f"the results from {name} differ from the tape's")
-                worst = max(worst, seconds / best["tape"])
+                ratios = [mine / tape for mine, tape in zip(own, seconds["tape"], strict=True)]
+                low, middle, high = statistics.quantiles(ratios)
+                worst = max(worst, middle)
                 print(
-                    f"  {name:20}{seconds:7.3f} s, {seconds / best['tape']:.2f} times the tape;"
-                    f" {least_cpu[name]:.3f} CPU s, {least_cpu[name] / least_cpu['tape']:.2f} times"
+                    f"  {name:20}{statistics.median(own):7.3f} s, {middle:.2f} times the tape;"
+                    f" half of the turns from {low:.2f} to {high:.2f}"
                 )
     return int(worst > GOAL)
 
