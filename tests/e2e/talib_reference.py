@@ -1,6 +1,8 @@
 """Calls of TA-Lib's functions, as formulas and as TA-Lib's own answers."""
 
+import math
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -56,15 +58,46 @@ class Call:
         return np.where(np.isfinite(outputs), outputs, np.nan)
 
 
+def exact_mama(prices):
+    """Ehlers's MAMA with TA-Lib's start, and with exact arithmetic on the prices."""
+    exact = [Fraction(price) for price in prices]
+    smooth, detrended, inphase, quadrature = ([0] * 12 for _ in range(4))
+    period = real = imaginary = along = across = phase = average = 0
+    averages = [math.nan] * 12
+
+    def turned(series):
+        return (0.0962 * (series[-1] - series[-7]) + 0.5769 * (series[-3] - series[-5])) * (
+            0.075 * period + 0.54
+        )
+
+    for step in range(12, len(prices)):
+        smooth.append(sum((4 - age) * exact[step - age] for age in range(4)) / 10)
+        detrended.append(turned(smooth))
+        inphase.append(detrended[-4])
+        quadrature.append(turned(detrended))
+        before = complex(real, imaginary)
+        real += 0.2 * (inphase[-1] - turned(quadrature) - real)
+        imaginary += 0.2 * (quadrature[-1] + turned(inphase) - imaginary)
+        turn = before * complex(real, -imaginary)
+        along, across = 0.8 * along + 0.2 * turn.real, 0.8 * across + 0.2 * turn.imag
+        measured = math.tau / math.atan(across / along) if along and across else period
+        period += 0.2 * (np.clip(np.clip(measured, 0.67 * period, 1.5 * period), 6, 50) - period)
+        last_phase, phase = phase, math.degrees(math.atan(quadrature[-1] / inphase[-1])) if inphase[-1] else 0
+        average += max(0.5 / max(last_phase - phase, 1), 0.05) * (prices[step] - average)
+        averages.append(average)
+    return np.r_[[np.nan] * 32, averages[32:]]
+
+
 def seeded_bars(seed, price, count=700):
-    """A walk with trends and cycles, in which no bar is flat and no price comes twice."""
+    """A walk with trends and cycles, in which no bar is flat and no price comes twice.
+
+    The bits are the same on every processor, which those of NumPy's exp and sin are not.
+    """
     random = np.random.default_rng(seed)
-    steps = np.arange(count)
-    close = price * np.exp(
-        np.cumsum(random.normal(0.004 * np.sin(steps / 25), 0.01)) + 0.02 * np.sin(steps / 3)
-    )
-    start = np.r_[price, close[:-1]] * np.exp(random.normal(0, 0.004, count))
-    upper, lower = np.exp(random.exponential(0.005, (2, count)))
+    trend, cycle = np.sin(np.arange(count) / [[25], [3]]).round(4)
+    close = price * np.cumprod(1 + random.normal(0.004 * trend, 0.01)) * (1 + 0.02 * cycle)
+    start = np.r_[price, close[:-1]] * random.normal(1, 0.004, count)
+    upper, lower = 1 + random.exponential(0.005, (2, count))
     return {
         "open": start,
         "high": np.maximum(start, close) * upper,

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import talib
 from support import ROOT, assert_same_files
-from talib_reference import PRICES, Call, assert_close, compute, seeded_bars, ticks_of
+from talib_reference import PRICES, Call, assert_close, compute, exact_mama, seeded_bars, ticks_of
 
 NAMES = talib.get_functions()
 EVERY_FUNCTION = ROOT / "tests/data/every_function.toml"
@@ -158,9 +158,22 @@ def assert_as_talib(call, symbols):
     return np.mean(shares)
 
 
+def assert_as_exact_stochrsi(call, symbols):
+    """Where K rests at 0 or 100, MAMA takes the sign of 0, and TA-Lib that of its running sums' drift."""
+    for symbol, bars in symbols.items():
+        k = talib.STOCHRSI(bars["close"], *call.arguments[:2], 1)[0]
+        d = k.copy()
+        d[~np.isnan(k)] = exact_mama(k[~np.isnan(k)])
+        for formula, expected in zip(call.formulas, (call.expected(bars)[0], d), strict=True):
+            assert_close(bars[formula], expected, f"{formula} of {symbol}")
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_a_function_gives_talibs_values_on_seeded_bars(seeded, name):
     for call in CALLS[name]:
+        if name == "STOCHRSI" and talib.MA_Type.MAMA in average_types(call):
+            assert_as_exact_stochrsi(call, seeded)
+            continue
         share = assert_as_talib(call, seeded)
         if name in ("BETA", "CORREL") and call.arguments == (1,):
             assert share == 0  # one step has no variance

@@ -1,12 +1,18 @@
 """What tapewarp's TA-Lib functions do where TA-Lib does otherwise, or has no answer."""
 
-import math
-from fractions import Fraction
-
 import numpy as np
 import pytest
 import talib
-from talib_reference import PRICES, Call, assert_close, compute, configuration, seeded_bars, ticks_of
+from talib_reference import (
+    PRICES,
+    Call,
+    assert_close,
+    compute,
+    configuration,
+    exact_mama,
+    seeded_bars,
+    ticks_of,
+)
 
 NAMES = talib.get_functions()
 OF_ONE_SERIES = [call for call in map(Call, NAMES) if call.series == ("close",) and call.name != "OBV"]
@@ -85,36 +91,6 @@ def test_a_recurrence_goes_on_as_if_the_gap_were_not_there(gapped, name):
     for text, expected in zip(Call(name, series=(GAP,)).formulas, outputs, strict=True):
         assert_close(gapped[text][present], expected, text)
         assert np.isnan(gapped[text][~present]).all(), text
-
-
-def exact_mama(prices):
-    """Ehlers's MAMA with TA-Lib's start, and with exact arithmetic on the prices."""
-    exact = [Fraction(price) for price in prices]
-    smooth, detrended, inphase, quadrature = ([0] * 12 for _ in range(4))
-    period = real = imaginary = along = across = phase = average = 0
-    averages = [math.nan] * 12
-
-    def turned(series):
-        return (0.0962 * (series[-1] - series[-7]) + 0.5769 * (series[-3] - series[-5])) * (
-            0.075 * period + 0.54
-        )
-
-    for step in range(12, len(prices)):
-        smooth.append(sum((4 - age) * exact[step - age] for age in range(4)) / 10)
-        detrended.append(turned(smooth))
-        inphase.append(detrended[-4])
-        quadrature.append(turned(detrended))
-        before = complex(real, imaginary)
-        real += 0.2 * (inphase[-1] - turned(quadrature) - real)
-        imaginary += 0.2 * (quadrature[-1] + turned(inphase) - imaginary)
-        turn = before * complex(real, -imaginary)
-        along, across = 0.8 * along + 0.2 * turn.real, 0.8 * across + 0.2 * turn.imag
-        measured = math.tau / math.atan(across / along) if along and across else period
-        period += 0.2 * (np.clip(np.clip(measured, 0.67 * period, 1.5 * period), 6, 50) - period)
-        last_phase, phase = phase, math.degrees(math.atan(quadrature[-1] / inphase[-1])) if inphase[-1] else 0
-        average += max(0.5 / max(last_phase - phase, 1), 0.05) * (prices[step] - average)
-        averages.append(average)
-    return np.r_[[np.nan] * 32, averages[32:]]
 
 
 def test_mama_follows_exact_arithmetic_where_prices_repeat(tapewarp):
