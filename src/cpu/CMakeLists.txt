@@ -1,2 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 tapewarp_library(cpu SOURCES ${sources} LINKS tapewarp_engine)
+# Some hypervisors turn off the prediction of indirect jumps, and a table then costs more than the op it picks.
+target_compile_options(tapewarp_cpu PRIVATE -fno-jump-tables)
