@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "cpu/instruction_set.hpp"
 #include "cpu/task_groups.hpp"
@@ -25,12 +26,27 @@ void run_look_back(const Task& task, const Chunk& chunk) {
   }
 }
 
+/// Whether the window is undefined throughout. Its cache then stays untouched, and so takes no memory yet.
+bool is_unfilled(const Task& task, const Segment& segment) {
+  return std::cmp_less(segment.steps + segment.count, task.parameters.length);
+}
+
+void leave_undefined(const Task& task, const Segment& segment, const Chunk& chunk) {
+  for (const ColumnId column : {task.out, task.mean_out}) {
+    if (column != no_column) std::fill_n(chunk.column(column) + segment.first, segment.count, ops::undefined);
+  }
+}
+
 template <Op op>
 void run_window(const Task& task, std::uint32_t below_rows, const Chunk& chunk) {
   using Window = ops::Window<op>;
   static_assert(sizeof(typename Window::Sum) <= max_window_width * sizeof(double));
   for (const Segment& segment : chunk.segments) {
     if (segment.count >= below_rows) continue;
+    if (is_unfilled(task, segment)) {
+      leave_undefined(task, segment, chunk);
+      continue;
+    }
     window_of<Window>(task, segment, chunk)
         .all(static_cast<int>(segment.count), cache_of<Window>(task, segment),
              reinterpret_cast<typename Window::Sum*>(chunk.window_scratch));
@@ -93,7 +109,12 @@ bool has_short_segments(const TaskGroup& group, const Chunk& chunk) {
 void run_windows_in_vectors(const TaskGroup& group, const Chunk& chunk) {
   if (!may_gain_from_vectors(group, chunk)) return;
   for (const Segment& segment : chunk.segments) {
-    if (segment.count >= group.min_rows) chunk.kernels->run_windows(group, segment, chunk);
+    if (segment.count < group.min_rows) continue;
+    if (is_unfilled(group.tasks.front(), segment)) {
+      for (const Task& task : group.tasks) leave_undefined(task, segment, chunk);
+    } else {
+      chunk.kernels->run_windows(group, segment, chunk);
+    }
   }
 }
 
