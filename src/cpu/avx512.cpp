@@ -29,6 +29,10 @@ Vector pick(std::uint8_t bits, Vector x, Vector y) {
   return _mm512_mask_mov_pd(y, bits, x);
 }
 
+Vector pick_or_zero(std::uint8_t bits, Vector x) {
+  return _mm512_maskz_mov_pd(bits, x);
+}
+
 Vector load_first(const double* from, int count) {
   return _mm512_maskz_loadu_pd((1U << count) - 1, from);
 }

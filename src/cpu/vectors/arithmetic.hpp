@@ -1,12 +1,24 @@
 #pragma once
 
-// Takes a block of rows through the steps of a `MapRun`. It builds on `divide` and `square_root` of a block.
+// Takes a block of rows through the steps of a `MapRun`. It builds on `divide`, `square_root` and
+// `is_any_tiny` of a block.
 #include "cpu/vectors/tile.hpp"
 
 namespace tapewarp::cpu {
 namespace {
 
 static_assert(max_block_rows % block_rows == 0);
+
+/// The sum is within 2^-50 of a last place of the quotient, and with so short a divisor no quotient comes
+/// within 2^-33 of halfway between two numbers.
+inline void divide_short(Block& x, Vector b, Vector reciprocal) {
+  if (is_any_tiny(x)) [[unlikely]]
+    return each_vector([&](int i) { x.at[i] /= b; });
+  each_vector([&](int i) {
+    const Vector estimate = x.at[i] * reciprocal;
+    x.at[i] = fma(fma(-estimate, b, x.at[i]), reciprocal, estimate);
+  });
+}
 
 /// The last block of a chunk is not `whole`. Past `count`, it computes on what other chunks left.
 template <bool whole>

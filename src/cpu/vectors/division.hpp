@@ -56,17 +56,10 @@ void divide(const A& a, const B& b, Block& out) {
   each_vector([&](int i) { out.at[i] = quotients.at[i]; });
 }
 
-/// The sum is within 2^-50 of a last place of the quotient, and with so short a divisor no quotient comes
-/// within 2^-33 of halfway between two numbers.
-inline void divide_short(Block& x, Vector b, Vector reciprocal) {
+inline bool is_any_tiny(const Block& x) {
   __mmask8 in_range = 0xff;
   each_vector([&](int i) { in_range = unless_tiny_but_not_zero(in_range, x.at[i]); });
-  if (in_range != 0xff) [[unlikely]]
-    return each_vector([&](int i) { x.at[i] /= b; });
-  each_vector([&](int i) {
-    const Vector estimate = x.at[i] * reciprocal;
-    x.at[i] = fma(fma(-estimate, b, x.at[i]), reciprocal, estimate);
-  });
+  return in_range != 0xff;
 }
 
 /// As for quotients. `inner` is just below 1 / sqrt(x).

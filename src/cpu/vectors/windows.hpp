@@ -133,10 +133,10 @@ class WindowLanes {
         // At a block's last row, the window's oldest sample is that block's centre.
         const std::uint8_t goes_on = inside[first + i + 1];
         add(sums, x, centre, offset);
-        for (Vector& sum : sums.at) sum = pick(goes_on, sum, Vector{});
+        for (Vector& sum : sums.at) sum = pick_or_zero(goes_on, sum);
         move_centre(centre, x, goes_on);
         suffixes[i] = sums;
-        offset = pick(inside[first + i], offset - 1, Vector{});
+        offset = pick_or_zero(inside[first + i], offset - 1);
       }
     }
   }
@@ -147,13 +147,13 @@ class WindowLanes {
     Sample centre{};
 
     void take(Sample x, std::uint8_t inside) {
-      position = pick(inside, position + 1, Vector{});
+      position = pick_or_zero(inside, position + 1);
       move_centre(centre, x, inside);
       add(sums, x, centre, position);
       // A centre adds 0 to each sum, unless it is undefined. Then it is enough that the linear sums say so.
       sums.at[0] = pick(inside, sums.at[0], op == Op::window_sum ? x.a : x.a - centre.a);
       if constexpr (reads_b) sums.at[1] = pick(inside, sums.at[1], x.b - centre.b);
-      if constexpr (width > 1) sums.at[width - 1] = pick(inside, sums.at[width - 1], Vector{});
+      if constexpr (width > 1) sums.at[width - 1] = pick_or_zero(inside, sums.at[width - 1]);
     }
   };
 
