@@ -20,6 +20,16 @@ std::size_t JumpGuard::pass(TickSpan ticks) {
   return count;
 }
 
+std::optional<std::string> JumpGuard::lag_warning(TickSpan ticks) const {
+  if (ticks.count == 0 || !state_.clock) return std::nullopt;
+  const Nanos time = ticks.time[ticks.count - 1];
+  if (*state_.clock - time <= max_jump_) return std::nullopt;
+  return fmt::format(
+      "an event at {} is more than max_jump ({}) behind the clock, which is at {} and never goes back. Bars "
+      "take such events as late",
+      format_time(time), format_duration(max_jump_), format_time(*state_.clock));
+}
+
 namespace {
 
 class GuardedSource final : public TickSource {
@@ -44,6 +54,7 @@ class GuardedSource final : public TickSource {
       } else if (holding) {
         report(guard_.offer(out.get(0), queue));
       } else if (const std::size_t kept = sift(out.first(count))) {
+        report_lag(out.first(kept));
         return kept;
       }
     }
@@ -79,6 +90,13 @@ class GuardedSource final : public TickSource {
                     name_, format_time(rejected->time), format_duration(max_jump_)));
   }
 
+  void report_lag(TickSpan ticks) {
+    if (warned_of_lag_) return;
+    const std::optional<std::string> warning = guard_.lag_warning(ticks);
+    warned_of_lag_ = warning.has_value();
+    if (warning) context_.warn(fmt::format("{}: {}", name_, *warning));
+  }
+
   std::unique_ptr<TickSource> source_;
   JumpGuard guard_;
   Nanos max_jump_;
@@ -87,6 +105,7 @@ class GuardedSource final : public TickSource {
   std::vector<Tick> queued_;  // at most two, last first
   bool ended_ = false;
   bool warned_ = false;
+  bool warned_of_lag_ = false;
 };
 
 }  // namespace

@@ -55,6 +55,10 @@ class JumpGuard {
   /// Accepts leading ticks that plainly are no jumps, and returns how many. Offer the next one.
   std::size_t pass(TickSpan ticks);
 
+  /// A warning if the last of these accepted ticks is more than `max_jump` behind the clock, as all are after
+  /// a wrong first time, which nothing can refute.
+  std::optional<std::string> lag_warning(TickSpan ticks) const;
+
   const State& state() const { return state_; }
 
  private:
@@ -68,7 +72,7 @@ class JumpGuard {
   State state_;
 };
 
-/// Counts what it rejects, and warns about the first. `name` is the input's.
+/// Counts what it rejects, and warns about the first and about the first lag. `name` is the input's.
 std::unique_ptr<TickSource> guard_jumps(std::unique_ptr<TickSource> source, Nanos grace, Nanos max_jump,
                                         std::string name, ReadContext& context);
 

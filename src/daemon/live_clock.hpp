@@ -24,6 +24,7 @@ class LiveClock {
   /// Guards the ticks of `buffer` from `first` on, and leaves those that it accepts at the front. `first` is
   /// at least 1 if a tick is held, which may come out before them. Appends what it rejects to `rejected`.
   TickSpan sift(TickSpan buffer, std::size_t first, std::vector<Tick>& rejected);
+  std::optional<std::string> lag_warning(TickSpan ticks) const { return guard_.lag_warning(ticks); }
   /// Accepts the tick that is held, as the end of the input does.
   TickSpan release(TickSpan buffer);
 

@@ -71,6 +71,7 @@ LiveSource::Fetched LiveSource::fetch() {
       count > 0 ? clock_.sift(buffer_.span().first(first + count), first, rejected_) : after_silence();
   last_fetch_ = steady_now();
   report_rejections();
+  report_lag(ticks);
   const std::string cursor = feeds_.take_cursor();
   const bool guard_moved = (count > 0 || drained_) && (was_holding || clock_.held());
   if (recorder_ == nullptr || (cursor.empty() && !guard_moved)) return {ticks};
@@ -112,14 +113,22 @@ void LiveSource::give_clock_row(Nanos time) {
 void LiveSource::report_rejections() {
   if (rejected_.empty()) return;
   context_.counts.rejected += rejected_.size();
-  if (last_fetch_ >= next_warning_) {
-    next_warning_ = last_fetch_ + between_warnings;
+  if (last_fetch_ >= next_rejection_warning_) {
+    next_rejection_warning_ = last_fetch_ + between_warnings;
     context_.warn(
         fmt::format("rejected an event of {} at {}: it is more than max_jump ahead of the clock, and the "
                     "next event is not",
                     symbols_.name(rejected_[0].symbol), format_time(rejected_[0].time)));
   }
   rejected_.clear();
+}
+
+void LiveSource::report_lag(TickSpan ticks) {
+  if (last_fetch_ < next_lag_warning_) return;
+  if (const std::optional<std::string> warning = clock_.lag_warning(ticks)) {
+    next_lag_warning_ = last_fetch_ + between_warnings;
+    context_.warn(*warning);
+  }
 }
 
 }  // namespace tapewarp

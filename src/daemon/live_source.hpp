@@ -56,6 +56,7 @@ class LiveSource final : public TickSource {
   void give(std::string_view delivery, TickSpan ticks);
   void give_clock_row(Nanos time);
   void report_rejections();
+  void report_lag(TickSpan ticks);
 
   LiveFeeds& feeds_;
   LiveClock& clock_;
@@ -75,7 +76,8 @@ class LiveSource final : public TickSource {
   bool stopping_ = false;
   bool drained_ = false;
   Nanos last_fetch_ = steady_now();
-  Nanos next_warning_ = 0;
+  Nanos next_rejection_warning_ = 0;
+  Nanos next_lag_warning_ = 0;
 };
 
 }  // namespace tapewarp

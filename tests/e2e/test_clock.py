@@ -51,6 +51,12 @@ def test_a_lone_jump_is_rejected_by_replay_but_not_by_ticks(tapewarp):
     assert tapewarp("ticks", "-", input=stream).count("ticks") == 4
 
 
+def test_a_first_time_far_ahead_is_warned_of_once(tapewarp):
+    _, result = volumes(tapewarp, "-", "--batch", 1, input=trades(86_410, 10, 11))
+    assert (result.count("late"), result.stderr.count("more than max_jump (1h) behind the clock")) == (2, 1)
+    assert "behind" not in volumes(tapewarp, "-", input=trades(3600, 10))[1].stderr
+
+
 def test_a_real_gap_is_accepted(tapewarp):
     bars, result = volumes(tapewarp, "-", input=trades(10, 86_410, 86_411))
     assert (bars, result.count("rejected")) == ([1, 2], 0)

@@ -89,6 +89,11 @@ def test_a_lone_jump_is_rejected_and_a_confirmed_one_is_not(tapewarp):
     assert_replay_gives_the_live_rows(tapewarp, TRADES)
 
 
+def test_a_first_time_far_ahead_is_warned_of(tapewarp):
+    daemon = run_on(tapewarp, TRADES, trades((86410, 1), (10, 2), (11, 3)))
+    assert "is more than max_jump (1h) behind the clock, which is at 2023-11-15T22:14:09" in daemon.log
+
+
 def test_a_second_daemon_on_the_folder_is_refused(tapewarp):
     first = Daemon(tapewarp, TRADES)
     assert "'tapes' is in use" in tapewarp("run", "-c", "live.toml", status=1).stderr

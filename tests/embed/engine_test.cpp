@@ -90,6 +90,16 @@ TEST_CASE("bad ticks are refused or skipped, and the engine goes on") {
   CHECK(seen.warnings[1].starts_with("rejected an event"));
 }
 
+TEST_CASE("a first time far ahead is warned of once") {
+  Recorder seen;
+  for (const auto time : {start + 48h, start + 0h, start + 1h}) {
+    seen.engine.push(Trade{time, "A", 5, 1});
+    seen.engine.flush();
+  }
+  REQUIRE(seen.warnings.size() == 1);
+  CHECK(seen.warnings[0].find("behind the clock") != std::string::npos);
+}
+
 TEST_CASE("a wrong configuration is a UsageError") {
   CHECK_THROWS_AS(Engine::from_text("[frames.m1]\nevry = 1", {}), tapewarp::UsageError);
   CHECK_THROWS_AS(Engine::from_file("absent.toml", {}), tapewarp::UsageError);

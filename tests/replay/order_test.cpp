@@ -134,7 +134,9 @@ TEST_CASE("a lone jump is rejected, and one that the next event or the end confi
     Run run;
     CHECK(seconds_of(*guard_jumps(trades_at(input), second, hour, "in", run.context), chunk) == expected);
     CHECK(run.context.counts.rejected == input.size() - expected.size());
-    CHECK(std::ranges::count(run.warnings, '\n') == (input == expected ? 0 : 1));
+    const bool lags = expected.back() < expected[expected.size() - 2] - 3600;
+    CHECK((run.warnings.find("behind the clock") != std::string::npos) == lags);
+    CHECK(std::ranges::count(run.warnings, '\n') == (input == expected ? 0 : 1) + (lags ? 1 : 0));
   }
 }
 
