@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "core/steady_clock.hpp"
 #include "monitor/log.hpp"
 
 namespace tapewarp {
@@ -38,6 +41,7 @@ Readings Daemon::readings() const {
                     .latency = latency_.counts(),
                     .reloads = reloads_,
                     .failed_reloads = failed_reloads_};
+  if (readings.phase == Phase::running) readings.unread = std::max<Nanos>(steady_now() - last_read_, 0);
   if (const LivePublisher* publisher = outputs_.publisher()) readings.publisher = publisher->stats();
   if (recording_) {
     readings.tape_bytes = recording_->recorder.bytes_written();
@@ -49,6 +53,7 @@ Readings Daemon::readings() const {
 
 void Daemon::follow_feeds() {
   const auto wants_pause = [this] {
+    last_read_.store(steady_now(), std::memory_order_relaxed);
     if (recording_) recording_->checkpointer.check();
     return failed_ || reload_wanted_;
   };
@@ -68,6 +73,7 @@ void Daemon::follow_feeds() {
 
   feeds_.start();
   outputs_.let_readers_connect();
+  last_read_ = steady_now();
   phase_ = Phase::running;
   log_info(recording_ ? "running, and recording in " + recording_->folder.path()
                       : "running, and not recording");

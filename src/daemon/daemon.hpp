@@ -73,6 +73,7 @@ class Daemon {
   Latency latency_;
   std::atomic<bool> failed_{false};
   std::atomic<Phase> phase_{Phase::starting};
+  std::atomic<Nanos> last_read_{0};  // of the feeds, by the steady clock
   std::atomic<std::uint64_t> reloads_{0};
   std::atomic<std::uint64_t> failed_reloads_{0};
   std::optional<MetricsServer> metrics_;

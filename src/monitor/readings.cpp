@@ -11,6 +11,8 @@ namespace tapewarp {
 namespace {
 
 constexpr std::array<std::string_view, 4> phase_names{"starting", "recovering", "running", "stopping"};
+/// Longer than a reload or a checkpoint takes.
+constexpr Nanos longest_healthy_pause = 5 * second;
 
 std::string_view phase_name(Phase phase) {
   return phase_names.at(static_cast<std::size_t>(phase));
@@ -127,6 +129,7 @@ std::string metrics_text(const Readings& readings) {
   out.single("batches_total", "Batches computed.", readings.batches);
   out.single("symbols", "Symbols seen.", readings.symbols);
   add_latency(out, readings.latency);
+  out.single("feeds_unread_seconds", "Since the feeds were last read.", seconds(readings.unread));
   add_feeds(out, readings.feeds);
   add_publisher(out, readings.publisher);
   out.single("tape_bytes_total", "Bytes recorded.", readings.tape_bytes);
@@ -141,6 +144,10 @@ std::string metrics_text(const Readings& readings) {
 std::string health_faults(const Readings& readings) {
   if (readings.phase != Phase::running) return fmt::format("{}\n", phase_name(readings.phase));
   std::string faults;
+  if (readings.unread >= longest_healthy_pause) {
+    faults = fmt::format("stalled for {} s: stdout, a disk or the back end is holding up the feeds\n",
+                         readings.unread / second);
+  }
   for (const FeedStats& feed : readings.feeds) {
     if (feed.state == FeedState::up || feed.state == FeedState::ended) continue;
     faults += fmt::format("feed {} is {}\n", printable(feed.name), to_string(feed.state));

@@ -28,6 +28,8 @@ struct Readings {
   std::uint64_t symbols = 0;
   /// From a tick's arrival until its batch is published.
   DurationCounts latency;
+  /// Since the running daemon last turned to its feeds, which it does many times a second.
+  Nanos unread = 0;
 
   std::uint64_t tape_bytes = 0;
   std::uint64_t checkpoints = 0;
@@ -38,7 +40,7 @@ struct Readings {
 
 /// Prometheus's text format.
 std::string metrics_text(const Readings& readings);
-/// What is wrong, a line each. Empty if the daemon is running and its feeds are up.
+/// What is wrong, a line each. Empty if the daemon is running, and its feeds are up and being read.
 std::string health_faults(const Readings& readings);
 /// For `LivePublisherOptions::heartbeat_fields`: what `tapewarp top` shows.
 std::string heartbeat_fields(const Readings& readings);

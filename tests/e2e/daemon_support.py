@@ -32,13 +32,15 @@ def wait_until(condition, what):
 class Daemon:
     """`tapewarp run -c live.toml --out out`, once it is running. Its stdin has had `header`."""
 
-    def __init__(self, tapewarp, config, *arguments, header=HEADER, wait=True, **options):
+    def __init__(
+        self, tapewarp, config, *arguments, header=HEADER, wait=True, out=("--out", "out"), **options
+    ):
         self.tapewarp = tapewarp
         self.log_path = tapewarp.folder / f"log{len(tapewarp.started)}"
         tapewarp.write("live.toml", config)
         with self.log_path.open("wb") as log:
             self.process = tapewarp.start(
-                *("run", "-c", "live.toml", "--out", "out", "--threads", 1, *arguments),
+                *("run", "-c", "live.toml", *out, "--threads", 1, *arguments),
                 **({"stderr": log, "stdout": subprocess.DEVNULL} | options),
             )
         if wait:

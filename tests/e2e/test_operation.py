@@ -7,12 +7,13 @@ import pty
 import re
 import select
 import signal
+import subprocess
 import urllib.error
 import urllib.request
 
 import pytest
 import zmq
-from daemon_support import STDIN, Daemon, await_status, record, trades
+from daemon_support import STDIN, Daemon, await_status, in_background, record, trades
 from support import EVERY_TRADE, HEADER, PATIENCE, ROOT, finish, receive
 from wire_support import ANY_PORT, Script, keygen, publishing
 
@@ -218,6 +219,19 @@ def test_metrics_health_and_top_follow_the_feed(tapewarp, endpoint):
 
     daemon.wait_for(is_healthy_after_a_trade, "health")
     daemon.stop()
+
+
+def test_health_fails_while_stdout_is_unread_and_no_signal_is_lost(tapewarp):
+    daemon = Daemon(tapewarp, EVERY_TRADE + STDIN + "[metrics]\nport = 0\n", out=(), stdout=subprocess.PIPE)
+    health = address(daemon, "metrics") + "/health"
+    daemon.send(trades(*((n / 1000, 10) for n in range(5000))))
+    daemon.wait_for(lambda: get(health)[1].startswith("stalled for "), "the stall")
+    assert get(health)[0] == 503
+    assert metrics(daemon)["feeds_unread_seconds"] >= 5
+    printed = in_background(daemon.process.stdout.readlines)
+    daemon.wait_for(lambda: get(health) == (200, "ok\n"), "health")
+    daemon.stop()
+    assert len(printed.result()) == 1 + 5000
 
 
 def test_the_docs_name_every_metric(tapewarp):

@@ -130,6 +130,11 @@ TEST_CASE("labels are escaped, and the histogram is cumulative with inclusive bo
 TEST_CASE("health needs a running daemon with its feeds up") {
   Readings readings = running();
   CHECK(health_faults(readings).empty());
+  readings.unread = 5 * second - 1;
+  CHECK(health_faults(readings).empty());
+  readings.unread = 5 * second;
+  CHECK(health_faults(readings).starts_with("stalled for 5 s: "));
+  readings.unread = 0;
   readings.feeds[0].state = FeedState::stale;
   CHECK(health_faults(readings) == "feed a\"b\\c?d is stale\n");
   readings.phase = Phase::recovering;
