@@ -76,7 +76,7 @@ std::vector<std::string> doubts_about(const Spec& spec, const Standings& standin
   std::vector<std::string> doubts;
   if (spec.is_split() && standings.steps_after_split == 0) {
     doubts.push_back(fmt::format("no step is after the split at {}: the last is at {}",
-                                 format_time(spec.scoring.split), format_time(standings.times.back())));
+                                 format_time(spec.split), format_time(standings.times.back())));
   }
   const std::size_t best = standings.leaders.at(0).combination;
   const Standings::Row& row = standings.rows[best];

@@ -46,6 +46,9 @@ class SpecReader : formula::TomlReader {
       fail_at_key(*table, R"([sweep] needs the name of the frame that trades, such as frame = "m1")");
     if (!written.contains("position"))
       fail_at_key(*table, R"-([sweep] needs a formula, such as position = "close > sma(close, n)")-");
+    // A time frame's step at the split holds only what came before. Any other holds a tick of that time.
+    const bool ends_before = definitions_.frames[spec_.frame].frame.cadence == Cadence::time;
+    if (spec_.is_split()) spec_.scoring.split = ends_before ? spec_.split : spec_.split - 1;
     spec_.grid = read_grid(*this, grid);
     for (const Entry& entry : entries(grid)) check_is_used(entry);
     name_position();
@@ -72,7 +75,7 @@ class SpecReader : formula::TomlReader {
                       fmt::format("'delay' is a whole number of steps, from 0 to {}", max_window_steps));
       spec_.delay = static_cast<std::int64_t>(steps);
     } else if (entry.key == "split") {
-      spec_.scoring.split = time(entry);
+      spec_.split = time(entry);
     } else if (entry.key == "rank_by") {
       spec_.ranks_by_sharpe = choice(entry, {"sharpe", "total_return"}) == 0;
     } else if (entry.key == "steps_per_year") {

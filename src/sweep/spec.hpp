@@ -39,13 +39,14 @@ struct Spec {
   /// Of the value that the position becomes: `position`, unless the frame has one.
   std::string position_name;
   std::vector<Parameter> grid;
+  Nanos split = never;  ///< as written
   Scoring scoring;
   std::int64_t delay = 0;
   bool ranks_by_sharpe = true;
   std::optional<double> steps_per_year;
 
   std::size_t combinations() const { return grid.front().stride * grid.front().values.size(); }
-  bool is_split() const { return scoring.split != never; }
+  bool is_split() const { return split != never; }
   /// Null unless `expression` is the name of one.
   const Parameter* parameter_named_by(const formula::Expression& expression) const;
   /// Such as `fast=3 slow=19`.

@@ -55,7 +55,7 @@ Standings make_standings(const Spec& spec, std::size_t first, const Scores& scor
   if (steps == 0) throw Error("there is nothing to score: the input gives the sweep's frame no step");
   if (steps == after) {
     throw Error(fmt::format("there is nothing to rank by: the split is at {}, and the first step at {}",
-                            format_time(spec.scoring.split), format_time(scores.steps.first)));
+                            format_time(spec.split), format_time(scores.steps.first)));
   }
   Standings result{.first = first,
                    .symbols = scores.symbols,

@@ -334,3 +334,11 @@ def test_ready_made_bars_and_a_split_on_the_sessions_clock(tapewarp, bars):
         sweep_table(tapewarp, text, tapewarp.write("bars.csv", rows.to_csv(index=False))),
         reference.sweep(bars, fade, FADE_GRID, pd.Timestamp("2025-01-06T14:32Z")),
     )
+
+
+@pytest.mark.parametrize("every", ["1d", "1 trades", "trade"])
+def test_the_split_dates_own_bar_comes_after_it(tapewarp, every):
+    days = [f"2025-01-0{day},A,{c},{c},{c},{c},1\n" for day, c in enumerate([100, 100, 125, 250, 250], 1)]
+    path = tapewarp.write("days.csv", "time,symbol,open,high,low,close,volume\n" + "".join(days))
+    table = sweep_table(tapewarp, config("n", {"n": [1]}, "split = 2025-01-04", every), path)
+    assert (table.total_return_before[0], table.total_return_after[0]) == (0.25, 1)
