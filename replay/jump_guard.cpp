@@ -23,10 +23,12 @@ std::size_t JumpGuard::pass(TickSpan ticks) {
 std::optional<std::string> JumpGuard::lag_warning(TickSpan ticks) const {
   if (ticks.count == 0 || !state_.clock) return std::nullopt;
   const Nanos time = ticks.time[ticks.count - 1];
-  if (*state_.clock - time <= max_jump_) return std::nullopt;
+  if (ticks.kind[ticks.count - 1] == TickKind::clock || *state_.clock - time <= max_jump_)
+    return std::nullopt;
   return fmt::format(
-      "an event at {} is more than max_jump ({}) behind the clock, which is at {} and never goes back. Bars "
-      "take such events as late",
+      "an event at {} is more than max_jump ({}) behind the clock, which is at {} and never goes back. An "
+      "event "
+      "whose bar has closed is booked as late",
       format_time(time), format_duration(max_jump_), format_time(*state_.clock));
 }
 

@@ -92,6 +92,10 @@ TEST_CASE("bad ticks are refused or skipped, and the engine goes on") {
 
 TEST_CASE("a first time far ahead is warned of once") {
   Recorder seen;
+  seen.engine.advance(start + 48h);
+  seen.engine.advance(start);
+  seen.engine.flush();
+  CHECK(seen.warnings.empty());
   for (const auto time : {start + 48h, start + 0h, start + 1h}) {
     seen.engine.push(Trade{time, "A", 5, 1});
     seen.engine.flush();
