@@ -28,6 +28,7 @@ Picks pick_columns(const std::string& table, std::span<const std::string> header
   if (layout.has(Field::price) && !layout.has(Field::size))
     context.warn(table +
                  ": there is no size column, so trades have no volume; --columns size=NAME names one");
+  if (!layout.doubt().empty()) context.warn(fmt::format("{}: {}", table, layout.doubt()));
 
   Picks picks;
   for (std::size_t number = 0; number < field_count; ++number) {

@@ -180,6 +180,13 @@ CsvLayout::CsvLayout(Cells header, const ColumnNames& names, const Dialect* dial
   }
   find_further(header, names, dialect);
   check_required();
+  const auto is_named = [&](std::string_view name) { return names_.find(name) != absent; };
+  if (dialect == nullptr && has(Field::price) && !names.fields[static_cast<std::size_t>(Field::price)] &&
+      is_named("open") && is_named("high") && is_named("low")) {
+    doubt_ =
+        "there is a price column, so the rows are trades, and open, high and low are not read as a bar's; "
+        "--columns close=NAME reads bars, and price=NAME confirms trades";
+  }
 
   allows_extra_cells_ = dialect != nullptr && dialect->extra_cells;
   is_plain_ = dialect == nullptr && further_.empty() && !has_bars() && !has(Field::condition) &&

@@ -79,6 +79,8 @@ class CsvLayout {
 
   /// Why the row is not a header that can be read, with the fix. Empty if it is one.
   const std::string& fault() const { return fault_; }
+  /// A warning about a header that can be read, but perhaps not as it was meant. Usually empty.
+  std::string_view doubt() const { return doubt_; }
   /// How many of its cells have a known name.
   std::size_t known_names() const { return known_names_; }
 
@@ -125,6 +127,7 @@ class CsvLayout {
   std::vector<FurtherColumn> further_;
   HeaderNames names_;
   std::string fault_;
+  std::string_view doubt_;
 };
 
 }  // namespace tapewarp

@@ -192,6 +192,7 @@ class CsvSource final : public RecordSource {
     if (lacks_volume(layout) && !lacks_volume(reader_.layout) && !is_on_purpose) {
       warn("there is no volume column, so bars have no volume; --columns volume=NAME names one");
     }
+    if (!layout.doubt().empty() && reader_.layout.doubt().empty()) warn(layout.doubt());
     reader_.layout = layout;
     dialect_reader_.adopt_layout();
     is_plain_ = layout.is_plain() && !options_.newest_first;
