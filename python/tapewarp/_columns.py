@@ -1,5 +1,6 @@
 """Brings a column to the few Arrow types that the engine reads. The usual ones need no copy."""
 
+import re
 from collections.abc import Mapping, Set
 from datetime import date, datetime, time, timedelta
 from itertools import compress
@@ -87,6 +88,14 @@ def convert(field: str, column: pa.Array) -> pa.Array:
     if field == "time":
         return _as_times(column)
     return _as_dates(column) if field == "date" else _as_numbers(column)
+
+
+def check_date_zone(dates: pa.DataType, times: pa.Array) -> None:
+    """Raises TypeError if the converted `times` are times of day that would lose their dates' zone."""
+    if not types.is_timestamp(dates) or dates.tz in (None, "UTC") or times.type != _TEXT:
+        return
+    if any(re.match(r"\s*\d\d?:", text) for text in times.drop_null()[:1].to_pylist()):
+        raise TypeError(f"its dates have the zone {dates.tz}; take it off, and give it as timezone")
 
 
 def is_ascending(times: pa.ChunkedArray) -> bool:

@@ -40,13 +40,17 @@ class Table(ABC):
         """With the fields' names, in the types that the engine reads."""
         with _as_error(self.name):
             for columns in self._columns(picks):
-                converted = dict(zip(picks, columns, strict=True))
-                for field, column in converted.items():
+                given = dict(zip(picks, columns, strict=True))
+                converted = given.copy()
+                for field, column in given.items():
                     # A table may come in thousands of small chunks.
                     if _columns.is_ready(field, column.type):
                         continue
                     with _as_error(f"{self.name}: the column {self.header[picks[field]]!r}"):
                         converted[field] = _columns.convert(field, column)
+                if "date" in given:
+                    with _as_error(f"{self.name}: the column {self.header[picks['date']]!r}"):
+                        _columns.check_date_zone(given["date"].type, converted["time"])
                 yield pa.record_batch(converted)
 
     def is_sorted(self, picks: Picks) -> bool:
