@@ -53,6 +53,7 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
   });
 
   Watch watch(progress);
+  options.abandon = watch.abandon();
   nb::dict summary;
   watch.run([&] {
     cli::Replayer replayer(config, reading, options, watch.context, opener(tables));
@@ -60,10 +61,11 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     if (with_candles) add_candles(replayer.stretches());
     Computation& computation = replayer.start();
     arrow::TableSink sink(computation.plan(), replayer.symbols(), deliver_to(receive));
-    Observer counter([&](const Results&) { watch.ticks = computation.totals().ticks; });
+    const auto count = [&] { watch.ticks = computation.totals().ticks; };
+    Observer counter = progress_observer(count);
     if (!replayer.run({&sink}, counter)) return;
     replayer.warn_of_absences(true);
-    watch.ticks = computation.totals().ticks;
+    count();
     Matrices matrices = copy_matrices(computation.plan(), computation.pipeline());
     const nb::gil_scoped_acquire acquired;
     summary =

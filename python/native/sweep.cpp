@@ -40,8 +40,9 @@ void check_whole_sweep(const Sweep& sweep, nb::handle words, nb::handle out) {
 
 nb::tuple score_part(const Sweep& sweep, std::size_t first, std::size_t end, nb::handle words,
                      nb::handle tables, nb::handle progress) {
-  const SweepOptions options(words);
+  SweepOptions options(words);
   Watch watch(progress);
+  options.pipeline.abandon = watch.abandon();
   std::string standings;
   std::string backend;
   Computation::Totals totals;

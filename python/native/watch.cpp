@@ -23,7 +23,7 @@ void Watch::run(const std::function<void()>& work) {
       report();
     }
   } catch (const std::exception&) {
-    context.stop = true;
+    abandoned_ = context.stop = true;
     while (!ends_soon()) {
     }
     throw;

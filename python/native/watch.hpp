@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 
+#include "core/abandon.hpp"
 #include "embed/warning_queue.hpp"
 #include "python/native/bindings.hpp"
 
@@ -18,6 +19,9 @@ class Watch {
   /// signal handler, a warning or `progress` sets it, and is raised once the work has ended.
   void run(const std::function<void()>& work);
 
+  /// For a pipeline within `work`. It comes with the stop, since the results are then thrown away.
+  Abandon abandon() const { return {&abandoned_}; }
+
   ReadContext context;
   std::atomic<std::uint64_t> ticks{0};
 
@@ -25,6 +29,7 @@ class Watch {
   void report();
 
   nb::handle progress_;
+  std::atomic<bool> abandoned_{false};
   WarningQueue warnings_{context};
 };
 

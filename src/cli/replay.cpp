@@ -81,7 +81,7 @@ class Replay {
 
     std::atomic<std::uint64_t> ticks{0};
     const auto count_ticks = [&] { ticks = computation.totals().ticks; };
-    Observer counter([&](const Results&) { count_ticks(); });
+    Observer counter = progress_observer(count_ticks);
     Progress progress(context_, ticks, prints_signals(command_));
     const bool complete = replayer_->run(outputs, counter);
     count_ticks();

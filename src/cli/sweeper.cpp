@@ -106,7 +106,7 @@ std::shared_ptr<const Scores> Sweeper::run_pass(std::size_t first, sweep::Sweep:
 
   Computation& computation = replayer.start();
   on_pass(computation.pipeline(), first, pass.combinations);
-  Observer counter([&](const Results&) { ticks = computation.totals().ticks; });
+  Observer counter = progress_observer([&] { ticks = computation.totals().ticks; });
   if (!replayer.run({}, counter)) return nullptr;
   totals_ = computation.totals();
   ticks = totals_.ticks;

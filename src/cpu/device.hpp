@@ -4,6 +4,7 @@
 #include <numeric>
 #include <optional>
 
+#include "core/abandon.hpp"
 #include "core/thread_pool.hpp"
 #include "cpu/instruction_set.hpp"
 #include "cpu/program.hpp"
@@ -44,13 +45,15 @@ class Device final : public Memory {
     std::optional<TickBuffer> buffer_;
   };
 
-  Device(unsigned threads, std::size_t column_bytes) : pool_(threads), column_bytes_(column_bytes) {}
+  Device(unsigned threads, std::size_t column_bytes, Abandon abandon)
+      : pool_(threads), column_bytes_(column_bytes), abandon_(abandon) {}
 
   std::string name() const;
   static StateBudget state_budget();
   std::size_t column_budget() const { return column_bytes_; }
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.kept_columns; }
   ThreadPool& pool() { return pool_; }
+  Abandon abandon() const { return abandon_; }
 
   void* grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) override;
   void release(void* block, std::size_t bytes, Place place) noexcept override;
@@ -59,6 +62,7 @@ class Device final : public Memory {
 
   template <class Body>
   void for_each(std::uint32_t count, const Body& body, std::uint32_t least_share = 1024) {
+    abandon_.check();
     const std::uint32_t share = std::max(least_share, std::min(count / pool_.size() + 1, least_share * 16));
     const auto run_share = [&](std::size_t index, unsigned) {
       run_tuned([&] {
@@ -122,6 +126,7 @@ class Device final : public Memory {
  private:
   ThreadPool pool_;
   std::size_t column_bytes_;
+  Abandon abandon_;
   RadixSort radix_sort_;
 };
 

@@ -51,7 +51,7 @@ void Program::run(Device& device, std::size_t first_stage, std::size_t end_stage
     return share == shares ? rows.count : rows.first[rows.segment[rows.count * share / shares]];
   };
   const auto run_share = [&](std::size_t share, unsigned thread) {
-    worker(thread).run(first_stage, end_stage, view, boundary(share), boundary(share + 1));
+    worker(thread).run(first_stage, end_stage, view, boundary(share), boundary(share + 1), device.abandon());
   };
   device.pool().run(shares, std::cref(run_share));
 }
@@ -63,6 +63,7 @@ void Program::run_across(Device& device, std::size_t stage, const FrameView& vie
       std::clamp<std::size_t>(tasks.size() * view.rows.count / min_share_rows, 1, jobs);
   const auto run_share = [&](std::size_t share, unsigned thread) {
     for (std::size_t job = jobs * share / shares; job < jobs * (share + 1) / shares; ++job) {
+      device.abandon().check();
       worker(thread).cross_sections.run(tasks[job / view.rows.steps], view, steps, job % view.rows.steps);
     }
   };

@@ -128,6 +128,7 @@ class RiskKernels {
         for (std::size_t i = index * share; i < std::min(count, (index + 1) * share); ++i) body(i);
       });
     };
+    device_.abandon().check();
     device_.pool().run((count + share - 1) / share, std::cref(run_share));
   }
 

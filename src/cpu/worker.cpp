@@ -67,8 +67,9 @@ void Worker::fill_chunk(const FrameView& view, std::uint32_t begin, std::uint32_
 }
 
 void Worker::run(std::size_t first_stage, std::size_t end_stage, const FrameView& view, std::uint32_t begin,
-                 std::uint32_t end) {
+                 std::uint32_t end, Abandon abandon) {
   for (; begin < end; begin += chunk_.count) {
+    abandon.check();
     fill_chunk(view, begin, end);
     for (std::size_t index = first_stage; index < end_stage; ++index) {
       const Stage& stage = schedule_.stages[index];

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "core/abandon.hpp"
 #include "cpu/cross_sections.hpp"
 #include "cpu/task_groups.hpp"
 
@@ -15,7 +16,7 @@ class Worker {
 
   /// Rows [begin, end), which are whole segments.
   void run(std::size_t first_stage, std::size_t end_stage, const FrameView& view, std::uint32_t begin,
-           std::uint32_t end);
+           std::uint32_t end, Abandon abandon);
 
   CrossSections cross_sections;
 

@@ -29,7 +29,8 @@ std::unique_ptr<Backend> choose_backend(const Plan& plan, const SymbolTable& sym
   }
   // Two of the pipeline's threads wait while the third computes.
   const unsigned free_cores = options.spin ? std::max(available_cores(), 3U) - 2 : available_cores();
-  return cpu::make_backend(plan, symbols, options.grace, options.threads > 0 ? options.threads : free_cores);
+  return cpu::make_backend(plan, symbols, options.grace, options.threads > 0 ? options.threads : free_cores,
+                           options.abandon);
 }
 
 }  // namespace tapewarp

@@ -46,6 +46,7 @@ void ComputeStage::compute_queued() {
 
 void ComputeStage::compute(Parcel* parcel) {
   const auto work = [&] {
+    options_.abandon.check();
     backend_->run(*parcel->slot, demand_.get());
     if (parcel->deliver)
       parcel->snapshot = take_snapshot(std::move(parcel->clock), parcel->slot->batch.symbols);

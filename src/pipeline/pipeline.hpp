@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/abandon.hpp"
 #include "core/tick_source.hpp"
 #include "formula/plan.hpp"
 #include "pipeline/sink.hpp"
@@ -25,6 +26,7 @@ struct PipelineOptions {
   unsigned device = 0;          ///< of the CUDA back end, as the driver numbers them
   bool spin = false;            ///< whether waiting threads keep their cores, to wake sooner
   Nanos grace = 0;
+  Abandon abandon;  ///< fails the run at once, where a stop would compute all that was read
   /// Told once of each cap that a frame passes, on the sinks' thread.
   std::function<void(std::string_view)> warn = [](std::string_view) {};
 };

@@ -191,6 +191,46 @@ def test_times_without_a_zone_are_in_timezone(changes):
     assert echoed(ticks(**changes), "time", timezone="America/New_York") == list(TIMES.tz_localize("UTC"))
 
 
+@pytest.mark.parametrize("times", [list(TIMES.time), TIMES - TIMES.normalize(), ["14:30:00", "14:30:01"]])
+def test_times_of_day_do_not_lose_their_dates_zone(times):
+    dates = TIMES.normalize().tz_localize("Asia/Tokyo")
+    with pytest.raises(tw.Error, match="the column 'date': its dates have the zone Asia/Tokyo"):
+        tw.run(ticks(time=times, date=dates), ECHO)
+    assert echoed(ticks(date=dates), "time") == list(TIMES.tz_localize("UTC"))
+
+
+def test_a_price_beside_open_high_and_low_is_warned_of():
+    bars = ticks(open=[5, 6], high=[7, 8], low=[0.5, 0.5])
+    with pytest.warns(tw.TapewarpWarning, match="close=NAME reads bars"):
+        assert echoed(bars, "price") == [1, 2]
+
+
+SLOW = """
+import numpy as np, sys, tapewarp as tw
+count = 4_000_000
+ticks = {"time": 1_700_000_000 + np.arange(count), "price": np.random.default_rng(0).random(count) + 1}
+config = {"frames": {"tick": {"every": "trade", "signals": {"s": "median(price, 1000) > 3"}}}}
+config["frames"]["second"] = {"every": "1s"}
+config["sweep"] = {"frame": "second", "position": "median(close, n)", "grid": {"n": [1000]}}
+def interrupt(done, share):
+    if done:
+        raise KeyboardInterrupt
+ticks["size"] = ticks["price"]
+try:
+    getattr(tw, sys.argv[1])(ticks, config, symbol="A", backend="cpu", progress=interrupt)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+@pytest.mark.parametrize("job", ["run", "sweep"])
+def test_an_interrupt_does_not_wait_for_minutes_of_queued_work(job):
+    done = subprocess.run(
+        [sys.executable, "-c", SLOW, job], capture_output=True, timeout=PATIENCE, check=False
+    )
+    assert done.stdout == b"interrupted\n", done.stderr
+
+
 def test_a_local_time_that_occurs_twice_is_refused():
     with pytest.raises(tw.Error, match="row 1: the time 2024-11-03T01:30:00.* occurs twice"):
         echoed(ticks(time=[TIMES[0], pd.Timestamp("2024-11-03 01:30")]), "time", timezone="America/New_York")
