@@ -2,7 +2,6 @@
 #include <optional>
 
 #include "cli/shared_flags.hpp"
-#include "daemon/observer.hpp"
 #include "python/native/matrices.hpp"
 #include "python/native/tables.hpp"
 #include "python/native/watch.hpp"
@@ -61,11 +60,8 @@ nb::dict replay(const Config& config, nb::handle words, nb::handle tables, nb::h
     if (with_candles) add_candles(replayer.stretches());
     Computation& computation = replayer.start();
     arrow::TableSink sink(computation.plan(), replayer.symbols(), deliver_to(receive));
-    const auto count = [&] { watch.ticks = computation.totals().ticks; };
-    Observer counter = progress_observer(count);
-    if (!replayer.run({&sink}, counter)) return;
+    if (!replayer.run({&sink}, watch.ticks)) return;
     replayer.warn_of_absences(true);
-    count();
     Matrices matrices = copy_matrices(computation.plan(), computation.pipeline());
     const nb::gil_scoped_acquire acquired;
     summary =

@@ -10,7 +10,6 @@
 #include "cli/replayer.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/summary.hpp"
-#include "daemon/observer.hpp"
 #include "monitor/operation_config.hpp"
 #include "publish/files/csv_sinks.hpp"
 #include "publish/send/publisher.hpp"
@@ -80,11 +79,8 @@ class Replay {
     std::erase(outputs, nullptr);
 
     std::atomic<std::uint64_t> ticks{0};
-    const auto count_ticks = [&] { ticks = computation.totals().ticks; };
-    Observer counter = progress_observer(count_ticks);
     Progress progress(context_, ticks, prints_signals(command_));
-    const bool complete = replayer_->run(outputs, counter);
-    count_ticks();
+    const bool complete = replayer_->run(outputs, ticks);
     const std::string timing = progress.finish();
     replayer_->warn_of_absences(complete);
     print_summary(computation, timing);

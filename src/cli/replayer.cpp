@@ -6,6 +6,7 @@
 
 #include "cli/figures.hpp"
 #include "cli/held_symbols.hpp"
+#include "daemon/observer.hpp"
 #include "replay/filter.hpp"
 
 namespace tapewarp::cli {
@@ -45,14 +46,17 @@ Computation& Replayer::start() {
   return computation_.emplace(first.formulas, first.warm_up, symbols_, options_);
 }
 
-bool Replayer::run(const std::vector<ReloadableSink*>& outputs, Sink& observer) {
-  std::vector<Sink*> sinks{&observer};
+bool Replayer::run(const std::vector<ReloadableSink*>& outputs, std::atomic<std::uint64_t>& ticks) {
+  const auto count = [&] { ticks = computation_->totals().ticks; };
+  // The totals take in a batch only after its sinks, so pauses count too.
+  Observer counter([&](const Results&) { count(); }, count);
+  std::vector<Sink*> sinks{&counter};
   sinks.insert(sinks.end(), outputs.begin(), outputs.end());
   try {
     for (std::size_t i = 0; i < stretches_.size() && !context_.stop; ++i) {
       if (i > 0) enter(stretches_[i], outputs);
       if (i + 1 == stretches_.size() && !stretches_[i].warm_up) break;
-      computation_->pipeline().feed(*source_, stretches_[i].warm_up ? std::vector{&observer} : sinks,
+      computation_->pipeline().feed(*source_, stretches_[i].warm_up ? std::vector<Sink*>{&counter} : sinks,
                                     context_.stop);
     }
   } catch (...) {
@@ -60,7 +64,9 @@ bool Replayer::run(const std::vector<ReloadableSink*>& outputs, Sink& observer) 
     throw;
   }
   computation_->end_warm_up();
-  return computation_->pipeline().run(*source_, sinks, context_.stop);
+  const bool complete = computation_->pipeline().run(*source_, sinks, context_.stop);
+  count();
+  return complete;
 }
 
 void Replayer::warn_of_absences(bool complete) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -28,8 +30,8 @@ class Replayer {
   void check_held_symbols() const;
   /// Starts the back end.
   Computation& start();
-  /// `observer` also hears of a warm-up. Returns whether the input was read to its end.
-  bool run(const std::vector<ReloadableSink*>& outputs, Sink& observer);
+  /// Keeps the count so far in `ticks`, in a warm-up too. Returns whether the input was read to its end.
+  bool run(const std::vector<ReloadableSink*>& outputs, std::atomic<std::uint64_t>& ticks);
   /// Warns of what the selection or the configuration names, but the input lacked.
   void warn_of_absences(bool complete) const;
 

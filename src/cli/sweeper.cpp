@@ -9,7 +9,6 @@
 #include "cli/figures.hpp"
 #include "cli/held_symbols.hpp"
 #include "cli/output_guard.hpp"
-#include "daemon/observer.hpp"
 #include "engine/state_budget.hpp"
 #include "sweep/reports.hpp"
 
@@ -106,10 +105,8 @@ std::shared_ptr<const Scores> Sweeper::run_pass(std::size_t first, sweep::Sweep:
 
   Computation& computation = replayer.start();
   on_pass(computation.pipeline(), first, pass.combinations);
-  Observer counter = progress_observer([&] { ticks = computation.totals().ticks; });
-  if (!replayer.run({}, counter)) return nullptr;
+  if (!replayer.run({}, ticks)) return nullptr;
   totals_ = computation.totals();
-  ticks = totals_.ticks;
   replayer.warn_of_absences(true);
   return computation.pipeline().scores(sweep_.spec().frame);
 }

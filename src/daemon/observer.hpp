@@ -31,11 +31,6 @@ class Observer final : public Sink {
   std::shared_ptr<const Demand> demand_ = std::make_shared<Nothing>();
 };
 
-/// For showing progress. The totals take in a batch only after its sinks, so `count` is called in pauses too.
-inline Observer progress_observer(const std::function<void()>& count) {
-  return Observer([count](const Results&) { count(); }, count);
-}
-
 /// Shows each batch of `source` to `look` on its way.
 class TappedSource final : public TickSource {
  public:
