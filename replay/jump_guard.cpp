@@ -27,9 +27,15 @@ std::optional<std::string> JumpGuard::lag_warning(TickSpan ticks) const {
     return std::nullopt;
   return fmt::format(
       "an event at {} is more than max_jump ({}) behind the clock, which is at {} and never goes back. An "
-      "event "
-      "whose bar has closed is booked as late",
+      "event whose bar has closed is booked as late",
       format_time(time), format_duration(max_jump_), format_time(*state_.clock));
+}
+
+std::optional<std::string> JumpGuard::first_lag_warning(TickSpan ticks) {
+  if (warned_of_lag_) return std::nullopt;
+  std::optional<std::string> warning = lag_warning(ticks);
+  warned_of_lag_ = warning.has_value();
+  return warning;
 }
 
 namespace {
@@ -56,7 +62,8 @@ class GuardedSource final : public TickSource {
       } else if (holding) {
         report(guard_.offer(out.get(0), queue));
       } else if (const std::size_t kept = sift(out.first(count))) {
-        report_lag(out.first(kept));
+        if (const auto warning = guard_.first_lag_warning(out.first(kept)))
+          context_.warn(fmt::format("{}: {}", name_, *warning));
         return kept;
       }
     }
@@ -92,13 +99,6 @@ class GuardedSource final : public TickSource {
                     name_, format_time(rejected->time), format_duration(max_jump_)));
   }
 
-  void report_lag(TickSpan ticks) {
-    if (warned_of_lag_) return;
-    const std::optional<std::string> warning = guard_.lag_warning(ticks);
-    warned_of_lag_ = warning.has_value();
-    if (warning) context_.warn(fmt::format("{}: {}", name_, *warning));
-  }
-
   std::unique_ptr<TickSource> source_;
   JumpGuard guard_;
   Nanos max_jump_;
@@ -107,7 +107,6 @@ class GuardedSource final : public TickSource {
   std::vector<Tick> queued_;  // at most two, last first
   bool ended_ = false;
   bool warned_ = false;
-  bool warned_of_lag_ = false;
 };
 
 }  // namespace

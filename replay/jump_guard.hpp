@@ -58,6 +58,8 @@ class JumpGuard {
   /// A warning if the last of these accepted ticks is more than `max_jump` behind the clock, as all are after
   /// a wrong first time, which nothing can refute.
   std::optional<std::string> lag_warning(TickSpan ticks) const;
+  /// The same, but only until it has given one.
+  std::optional<std::string> first_lag_warning(TickSpan ticks);
 
   const State& state() const { return state_; }
 
@@ -70,6 +72,7 @@ class JumpGuard {
   Nanos grace_;
   Nanos max_jump_;
   State state_;
+  bool warned_of_lag_ = false;
 };
 
 /// Counts what it rejects, and warns about the first and about the first lag. `name` is the input's.

@@ -32,7 +32,8 @@ class PushedStream::Source final : public TickSource {
       if (const auto rejected = stream_.guard_.offer(ticks_.front(), accept)) report(*rejected);
     }
     if (count == 0 && is_last_) stream_.guard_.finish(accept);
-    report_lag(out.first(count));
+    if (const auto warning = stream_.guard_.first_lag_warning(out.first(count)))
+      stream_.context_.warn(*warning);
     return count;
   }
 
@@ -44,13 +45,6 @@ class PushedStream::Source final : public TickSource {
     stream_.context_.warn(fmt::format(
         "rejected an event at {}: it is more than max_jump ahead of the clock, and the next event is not",
         format_time(rejected.time)));
-  }
-
-  void report_lag(TickSpan ticks) const {
-    if (stream_.warned_of_lag_) return;
-    const std::optional<std::string> warning = stream_.guard_.lag_warning(ticks);
-    stream_.warned_of_lag_ = warning.has_value();
-    if (warning) stream_.context_.warn(*warning);
   }
 
   PushedStream& stream_;

@@ -42,7 +42,6 @@ class PushedStream {
   SymbolTable symbols_;
   Pipeline pipeline_;
   Phase phase_ = Phase::ready;
-  bool warned_of_lag_ = false;
 };
 
 }  // namespace tapewarp
