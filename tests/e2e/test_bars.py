@@ -100,9 +100,6 @@ def test_a_bar_is_one_tick_and_a_trade_frame_says_what_it_misses(tapewarp, minut
     assert result.stderr.count("as one trade at its close") == 1
 
 
-# Further columns
-
-
 def test_bars_whose_close_is_headed_price_are_warned_of(tapewarp):
     path = tapewarp.write("b.csv", "Date,Symbol,Price,Open,High,Low,Vol.\n01/31/2025,A,236,247,248,233,100\n")
     assert tapewarp("ticks", path).stderr.count("--columns close=NAME reads bars") == 1
@@ -110,6 +107,9 @@ def test_bars_whose_close_is_headed_price_are_warned_of(tapewarp):
     as_bars = tapewarp("ticks", path, "--columns", "close=Price")
     assert "reads bars" not in as_bars.stderr
     assert as_bars.table()[["open", "high", "low", "close"]].to_numpy().tolist() == [[247, 248, 233, 236]]
+
+
+# Further columns
 
 
 def test_columns_of_trades_and_quotes_by_any_heading(tapewarp):
