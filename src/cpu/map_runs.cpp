@@ -27,9 +27,11 @@ class StepWriter {
     const Operand a = instruction.arguments[0];
     const Operand b = instruction.arguments[1];
     const bool is_swapped = is_held(b) && !is_held(a);
-    if (!is_swapped && !is_held(a)) add(Code::load, a);
+    const bool loads = !is_swapped && !is_held(a);
+    if (loads && a.kind == Operand::Kind::constant)
+      steps_.push_back({.code = Code::load_constant, .constant = schedule_.constants[a.index]});
     // A square or the like reads its one argument from memory too.
-    if (is_held(a) && is_held(b) && a.kind == Operand::Kind::previous) add(Code::store, a);
+    if (is_held(a) && is_held(b)) steps_.back().to = place_of(a);
     const Operand other = is_swapped ? a : b;
     if (instruction.op == Op::add) add(Code::add, other);
     if (instruction.op == Op::subtract) add(is_swapped ? Code::subtract_from : Code::subtract, other);
@@ -38,8 +40,9 @@ class StepWriter {
     if (instruction.op == Op::negate) steps_.push_back({.code = Code::multiply_constant, .constant = -1});
     if (instruction.op == Op::abs) steps_.push_back({Code::abs});
     if (instruction.op == Op::sqrt) steps_.push_back({Code::square_root});
+    if (loads && a.kind != Operand::Kind::constant) steps_.back().from = place_of(a);
     held_ = instruction.result;
-    if (is_last || held_.kind != Operand::Kind::previous) add(Code::store, held_);
+    if (is_last || held_.kind != Operand::Kind::previous) steps_.back().to = place_of(held_);
   }
 
  private:
@@ -47,14 +50,17 @@ class StepWriter {
     return operand.kind != Operand::Kind::none && operand.kind == held_.kind && operand.index == held_.index;
   }
 
+  BlockStep::Place place_of(Operand operand) const {
+    const ColumnId column = chunk_column(operand, schedule_.columns);
+    return {column, column < schedule_.kept_columns};
+  }
+
   void add(Code code, Operand operand) {
-    if (operand.kind != Operand::Kind::constant) {
-      const ColumnId column = chunk_column(operand, schedule_.columns);
-      return steps_.push_back({code, column < schedule_.kept_columns, column});
-    }
+    if (operand.kind != Operand::Kind::constant)
+      return steps_.push_back({.code = code, .operand = place_of(operand)});
     const double constant = schedule_.constants[operand.index];
     const auto with_constant =
-        static_cast<Code>(static_cast<int>(code) + static_cast<int>(Code::load_constant));
+        static_cast<Code>(static_cast<int>(code) + static_cast<int>(Code::add_constant));
     steps_.push_back(
         {.code = code == Code::divide && is_short_divisor(constant) ? Code::divide_short : with_constant,
          .constant = constant,

@@ -11,15 +11,13 @@ namespace tapewarp::cpu {
 /// memory.
 struct BlockStep {
   enum class Code : std::uint8_t {
-    load,
     add,
     subtract,
     subtract_from,
     multiply,
     divide,
     divide_into,
-    // The same seven again, with `constant` for their operand.
-    load_constant,
+    // The same six again, with `constant` for their operand.
     add_constant,
     subtract_constant,
     subtract_from_constant,
@@ -30,13 +28,19 @@ struct BlockStep {
     divide_short,
     square_root,
     abs,
-    store,
+    load_constant,
+  };
+
+  struct Place {
+    ColumnId column = no_column;  ///< of the chunk
+    /// A kept column goes on with rows of other threads, so a block must stop at the chunk's end.
+    bool is_kept = false;
   };
 
   Code code;
-  /// A kept column goes on with rows of other threads, so a block must stop at the chunk's end.
-  bool is_kept = false;
-  ColumnId column = 0;  ///< of the chunk
+  Place from;  ///< loaded first, if there is one
+  Place operand;
+  Place to;  ///< stored last, if there is one
   double constant = 0;
   double reciprocal = 0;
 };

@@ -28,9 +28,9 @@ void run_block(std::span<const BlockStep> steps, double* const* columns, std::si
   Block held{};
   double padded[block_rows];
   for (const BlockStep& step : steps) {
-    const auto column = [&] {
-      const double* from = columns[step.column] + row;
-      if (!whole && step.is_kept) {
+    const auto column = [&](BlockStep::Place place) {
+      const double* from = columns[place.column] + row;
+      if (!whole && place.is_kept) {
         each_vector([&](int i) { store(padded + i * lanes, load_first(from + i * lanes, rows_in(i))); });
         from = padded;
       }
@@ -42,15 +42,15 @@ void run_block(std::span<const BlockStep> steps, double* const* columns, std::si
     const auto add = [&](auto x) { take([&](int i) { return held.at[i] + x(i); }); };
     const auto subtract = [&](auto x, auto y) { take([&](int i) { return x(i) - y(i); }); };
     const auto multiply = [&](auto x) { take([&](int i) { return held.at[i] * x(i); }); };
+    if (step.from.column != no_column) take(column(step.from));
     // clang-format off
     switch (step.code) {
-      case Code::load: take(column()); break;
-      case Code::add: add(column()); break;
-      case Code::subtract: subtract(own, column()); break;
-      case Code::subtract_from: subtract(column(), own); break;
-      case Code::multiply: multiply(column()); break;
-      case Code::divide: divide(own, column(), held); break;
-      case Code::divide_into: divide(column(), own, held); break;
+      case Code::add: add(column(step.operand)); break;
+      case Code::subtract: subtract(own, column(step.operand)); break;
+      case Code::subtract_from: subtract(column(step.operand), own); break;
+      case Code::multiply: multiply(column(step.operand)); break;
+      case Code::divide: divide(own, column(step.operand), held); break;
+      case Code::divide_into: divide(column(step.operand), own, held); break;
       case Code::load_constant: take(constant()); break;
       case Code::add_constant: add(constant()); break;
       case Code::subtract_constant: subtract(own, constant()); break;
@@ -61,18 +61,15 @@ void run_block(std::span<const BlockStep> steps, double* const* columns, std::si
       case Code::divide_short: divide_short(held, all(step.constant), all(step.reciprocal)); break;
       case Code::square_root: square_root(held); break;
       case Code::abs: take([&](int i) { return abs(held.at[i]); }); break;
-      // clang-format on
-      case Code::store: {
-        double* to = columns[step.column] + row;
-        if (whole || !step.is_kept) {
-          each_vector([&](int i) { store(to + i * lanes, held.at[i]); });
-        } else {
-          each_vector([&](int i) { store_between(to + i * lanes, held.at[i], 0, rows_in(i)); });
-        }
-        break;
-      }
-      default:
-        __builtin_unreachable();
+      default: __builtin_unreachable();
+    }
+    // clang-format on
+    if (step.to.column == no_column) continue;
+    double* to = columns[step.to.column] + row;
+    if (whole || !step.to.is_kept) {
+      each_vector([&](int i) { store(to + i * lanes, held.at[i]); });
+    } else {
+      each_vector([&](int i) { store_between(to + i * lanes, held.at[i], 0, rows_in(i)); });
     }
   }
 }
