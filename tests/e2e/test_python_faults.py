@@ -199,8 +199,9 @@ def test_times_of_day_do_not_lose_their_dates_zone(times):
     assert echoed(ticks(date=dates), "time") == list(TIMES.tz_localize("UTC"))
 
 
-def test_a_price_beside_open_high_and_low_is_warned_of():
-    bars = ticks(open=[5, 6], high=[7, 8], low=[0.5, 0.5])
+@pytest.mark.parametrize("names", ["open high low", "o h l", "Open_Price High_Price Low_Price"])
+def test_a_price_beside_open_high_and_low_is_warned_of(names):
+    bars = ticks(**dict(zip(names.split(), [[5, 6], [7, 8], [0.5, 0.5]], strict=True)))
     with pytest.warns(tw.TapewarpWarning, match="close=NAME reads bars"):
         assert echoed(bars, "price") == [1, 2]
 

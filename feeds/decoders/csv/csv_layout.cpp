@@ -180,9 +180,14 @@ CsvLayout::CsvLayout(Cells header, const ColumnNames& names, const Dialect* dial
   }
   find_further(header, names, dialect);
   check_required();
-  const auto is_named = [&](std::string_view name) { return names_.find(name) != absent; };
+  const auto is_named = [&](Field field) {
+    const UsualNames& usual = usual_names[static_cast<std::size_t>(field)];
+    return std::ranges::any_of(names_.keys(), [&](const std::string& key) {
+      return key == usual.name || (!key.empty() && std::ranges::count(usual.aliases, key) > 0);
+    });
+  };
   if (dialect == nullptr && has(Field::price) && !names.fields[static_cast<std::size_t>(Field::price)] &&
-      is_named("open") && is_named("high") && is_named("low")) {
+      is_named(Field::open) && is_named(Field::high) && is_named(Field::low)) {
     doubt_ =
         "there is a price column, so the rows are trades, and open, high and low are not read as a bar's; "
         "--columns close=NAME reads bars, and price=NAME confirms trades";
