@@ -22,8 +22,12 @@ struct Recurrence<Op::smooth> {
   TAPEWARP_SHARED bool is_warm(Parameters parameters) const { return seen >= parameters.length; }
 
   template <bool warm>
-  TAPEWARP_SHARED double step(double a, double /*b*/, Parameters parameters) {
-    if (!accepts(a)) return undefined;
+  TAPEWARP_SHARED double step(double a, double b, Parameters parameters) {
+    return accepts(a) ? step_accepted<warm>(a, b, parameters) : undefined;
+  }
+
+  template <bool warm>
+  TAPEWARP_SHARED double step_accepted(double a, double /*b*/, Parameters parameters) {
     if (warm || is_warm(parameters)) return average = std::fma(parameters.value, a - average, average);
     // A running mean, unlike a sum, is exact for a constant input.
     average += (a - average) / static_cast<double>(++seen);
@@ -42,8 +46,13 @@ struct Recurrence<Op::smooth_held> {
   template <bool warm>
   TAPEWARP_SHARED double step(double a, double b, Parameters parameters) {
     if (!Recurrence<Op::smooth>::accepts(a) || !is_defined(b)) return undefined;
+    return step_accepted<warm>(a, b, parameters);
+  }
+
+  template <bool warm>
+  TAPEWARP_SHARED double step_accepted(double a, double b, Parameters parameters) {
     const bool hold = (warm || is_warm(parameters)) & (a == 0) & (b == 0);
-    const double average = inner.step<warm>(a, b, parameters);
+    const double average = inner.step_accepted<warm>(a, b, parameters);
     return shown = hold ? shown : average;
   }
 };

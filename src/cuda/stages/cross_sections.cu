@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t max_scratch_bytes = std::size_t{256} << 20;
 constexpr std::size_t max_jobs_per_launch = 65535;
-constexpr std::uint32_t max_searched_runs = 16;
 constexpr std::uint32_t runs_in_longer = 4;
 static_assert(ops::sum_lanes == 32);
 
@@ -107,9 +106,15 @@ __device__ void write_rank(const Entries<grouped>& runs, const CrossEntry& own, 
 template <bool grouped>
 __device__ double aggregate_from(const Entries<grouped>& sorted, std::uint32_t begin, const Task& task) {
   const auto sum = [](std::uint32_t count, const auto& term) {
+    constexpr unsigned together = 8;
     double total = 0;
-#pragma unroll 8
-    for (std::uint32_t i = threadIdx.x % 32; i < count; i += 32) total += term(i);
+    for (std::uint32_t first = threadIdx.x % 32; first < count; first += 32 * together) {
+      double terms[together];
+#pragma unroll
+      for (unsigned i = 0; i < together; ++i) terms[i] = term(min(first + 32 * i, count - 1));
+#pragma unroll
+      for (unsigned i = 0; i < together; ++i) total += first + 32 * i < count ? terms[i] : 0;
+    }
     for (int half = 16; half > 0; half /= 2) total += __shfl_xor_sync(all_lanes, total, half);
     return total;
   };
@@ -120,6 +125,21 @@ __device__ double aggregate_from(const Entries<grouped>& sorted, std::uint32_t b
                       : ops::aggregate(task.op, task.parameters.value, sorted.keys + begin, end - begin, sum);
 }
 
+/// To every `stride`-th of `rows`. Loads that follow a store would wait for each other.
+__device__ void write_all(const std::uint32_t* rows, std::uint32_t first, std::uint32_t end,
+                          std::uint32_t stride, double result, double* out) {
+  constexpr unsigned together = 8;
+  for (; first < end; first += together * stride) {
+    std::uint32_t fetched[together];
+#pragma unroll
+    for (unsigned i = 0; i < together; ++i)
+      fetched[i] = first + i * stride < end ? rows[first + i * stride] : no_row;
+    for (const std::uint32_t row : fetched) {
+      if (row != no_row) out[row] = result;
+    }
+  }
+}
+
 __device__ void write_aggregates(const Entries<false>& sorted, const Task& task, double* out) {
   __shared__ double result;
   if (threadIdx.x < 32) {
@@ -127,9 +147,7 @@ __device__ void write_aggregates(const Entries<false>& sorted, const Task& task,
     if (threadIdx.x == 0) result = own;
   }
   __syncthreads();
-  for (std::uint32_t i = threadIdx.x; i < sorted.count; i += blockDim.x) {
-    if (sorted.rows[i] != no_row) out[sorted.rows[i]] = result;
-  }
+  write_all(sorted.rows, threadIdx.x, sorted.count, blockDim.x, result, out);
 }
 
 /// A warp takes each group that begins among its entries.
@@ -141,9 +159,9 @@ __device__ void write_aggregates(const Entries<true>& sorted, const Task& task, 
       const std::uint32_t begin = base + __ffs(heads) - 1;
       const std::uint64_t group = sorted.groups[begin];
       const double result = aggregate_from(sorted, begin, task);
-      for (std::uint32_t i = begin + lane; i < sorted.count && sorted.groups[i] == group; i += 32) {
-        if (sorted.rows[i] != no_row) out[sorted.rows[i]] = result;
-      }
+      const std::uint32_t end =
+          first_not(begin, sorted.count, [&](std::uint32_t i) { return sorted.groups[i] == group; });
+      write_all(sorted.rows, begin + lane, end, 32, result, out);
     }
   }
 }
@@ -154,9 +172,9 @@ struct SortRuns {
     const std::uint32_t step = jobs.step(view);
     const std::uint32_t i = jobs.steps.begin(step) + own_place();
     const CrossEntry filler{grouped ? ops::undefined_key : 0, ops::undefined_key, no_row};
-    const CrossEntry own =
-        sort_in_block(i < jobs.steps.end(step, view.rows) ? cross_entry(task, view, jobs.steps, i) : filler,
-                      in_shared<grouped>(2 * blockDim.x));
+    const std::uint32_t end = jobs.steps.end(step, view.rows);
+    CrossEntry own = i < end ? cross_entry(task, view, jobs.steps, i) : filler;
+    if (i - threadIdx.x < end) own = sort_in_block(own, in_shared<grouped>(2 * blockDim.x));
     if (gridDim.x > 1) return jobs.entries<grouped>(jobs.list, count).set(own_place(), own);
     const Entries<grouped> sorted = in_shared<grouped>(blockDim.x, blockDim.x);
     sorted.set(threadIdx.x, own);
@@ -234,7 +252,9 @@ void launch_cross_sections(cudaStream_t stream, const FrameView& view, const Ste
   const bool has_spare = most_rows > 1024 && count * blocks_for(most_rows, 512) <= 128;
   const unsigned threads = has_spare ? 512 : std::clamp(std::bit_ceil(most_rows), 32U, 1024U);
   Jobs jobs{.tasks = tasks.data(), .steps = steps, .longest_run = threads};
-  while (most_rows > max_searched_runs * jobs.longest_run) jobs.longest_run *= runs_in_longer;
+  // A search of shared memory is cheaper than another pass.
+  const std::uint32_t searched_runs = entry_bytes(any_grouped) * most_rows <= shared_bytes ? 16 : 4;
+  while (most_rows > searched_runs * jobs.longest_run) jobs.longest_run *= runs_in_longer;
   const std::uint32_t entries = blocks_for(most_rows, jobs.longest_run) * jobs.longest_run;
   jobs.entries_bytes = entry_bytes(any_grouped) * entries;
   const bool fits = jobs.entries_bytes <= shared_bytes;

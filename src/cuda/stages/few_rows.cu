@@ -92,8 +92,10 @@ __device__ void run_task(const FrameView& view, const Task& task, const Segment&
     ops::visit<OpClass::window>(task.op, [&](auto tag) {
       using W = ops::Window<decltype(tag)::value>;
       static_assert(sizeof(typename W::Sum) <= max_window_width * sizeof(double));
+      typename W::Sum only_suffix;
       window_of<W>(task, segment, view)
-          .all(rows, cache_of<W>(task, segment), reinterpret_cast<typename W::Sum*>(suffixes));
+          .all(rows, cache_of<W>(task, segment),
+               rows == 1 ? &only_suffix : reinterpret_cast<typename W::Sum*>(suffixes));
     });
   } else if (class_of(task.op) == OpClass::recurrence) {
     ops::visit<OpClass::recurrence>(task.op, [&](auto tag) {
@@ -122,6 +124,11 @@ __device__ void write_values(const FrameView& view, const Outlet* outlets, std::
       view.outlet.values[std::size_t{outlet.value} * view.rows.count + row] =
           ops::canonical(view.column(outlet.column)[row]);
   }
+}
+
+/// Room for one window. A segment of one row needs none, and any other a suffix for each row.
+__host__ __device__ std::size_t suffixes_of(std::uint32_t rows, std::uint32_t segments) {
+  return 2 * std::size_t{rows - segments};
 }
 
 /// The first segment that begins at `row` or later.
@@ -164,8 +171,9 @@ __global__ void __launch_bounds__(2 * threads)
     for (std::uint32_t item = threadIdx.x; item < stage.tasks.count * segments; item += blockDim.x) {
       const Segment segment = own[item % segments];
       const std::size_t task = item / segments;
-      run_task(view, job.list<Task>(stage.tasks)[task], segment,
-               job.suffixes + (task * view.rows.count + segment.first) * max_window_width);
+      const std::size_t place = task * suffixes_of(view.rows.count, view.rows.segments) +
+                                suffixes_of(segment.first, first + item % segments);
+      run_task(view, job.list<Task>(stage.tasks)[task], segment, job.suffixes + place * max_window_width);
     }
     if (stage.tasks.count > 0) __syncthreads();
     for (std::uint32_t item = threadIdx.x; item < stage.rings.count * segments; item += blockDim.x) {
@@ -223,7 +231,6 @@ FewRows::FewRows(Memory& memory, const Schedule& schedule, const double* constan
                       append(outlets[stages_.size()]), append(stage.rings)};
     std::memcpy(program.data() + begin, &parts, sizeof parts);
     stages_.push_back({begin, program.size(), levels.locals, stage.windows.size()});
-    most_windows_ = std::max(most_windows_, stage.windows.size());
   }
   program_.assign(memory, program);
 }
@@ -253,7 +260,8 @@ void FewRows::run(cudaStream_t stream, const FrameView& view, std::size_t first,
   const std::uint32_t blocks = blocks_for(view.rows.count, job.block_rows);
   const std::size_t doubles = std::size_t{job.local_count} * 32;
   if (doubles > max_shared_locals) job.locals = locals_.reserve(memory_, blocks * doubles);
-  job.suffixes = suffixes_.reserve(memory_, windows * view.rows.count * max_window_width);
+  job.suffixes = suffixes_.reserve(
+      memory_, windows * suffixes_of(view.rows.count, view.rows.segments) * max_window_width);
   launch_early(few_rows_kernel,
                {blocks, blocks <= 128 ? 2 * threads : threads, stream,
                 job.locals != nullptr ? 0 : doubles * sizeof(double)},

@@ -18,9 +18,8 @@ class FewRows {
   /// Whether one thread may take all of a symbol's rows.
   bool are_spread_thin(const Rows& rows) const {
     if (rows.count <= max_rows) return rows.count <= 4 * rows.segments + 256;
-    // Among so many, one symbol could have thousands. And each window takes scratch memory for each row.
-    return rows.count <= 8 * max_rows && rows.count <= rows.segments + 256 &&
-           rows.count * most_windows_ <= std::size_t{1} << 22;
+    // Among so many, one symbol could have thousands.
+    return rows.count <= rows.segments + 256;
   }
 
   void run_maps(cudaStream_t stream, const FrameView& view, std::size_t stage);
@@ -39,7 +38,6 @@ class FewRows {
 
   Memory& memory_;
   const double* constants_;
-  std::size_t most_windows_ = 0;  // in a stage
   std::vector<StageOnCard> stages_;
   Array<std::byte> program_;  // in one piece, to be fetched at once
   Array<double> locals_;

@@ -35,12 +35,20 @@ struct GroupedTasks {
   Array<TaskGroup> groups;
   std::vector<TaskGroup> host_groups;
   std::size_t count = 0;
+  std::uint32_t longest = 0;  ///< of windows
 };
 
 /// The most rows that one thread takes.
 std::uint32_t window_run_rows(const Task& task);
 void launch_windows(cudaStream_t stream, const FrameView& view, const GroupedTasks& windows, Memory& memory,
                     Array<double>& scratch);
+
+/// Whether it is a minimum or maximum whose samples fit in shared memory.
+bool fits_table(const Task& task);
+bool tables_pay(const Rows& rows, const GroupedTasks& extremes);
+/// The tasks of a group read one column.
+void launch_extremes(cudaStream_t stream, const FrameView& view, const GroupedTasks& extremes);
+
 void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences);
 
 /// `registers` is the most that one of them has.

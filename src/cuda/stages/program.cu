@@ -3,17 +3,20 @@
 namespace tapewarp::cuda {
 namespace {
 
-void group_tasks(Allocator& device, std::vector<Task> tasks, GroupedTasks& grouped) {
-  const auto kind = [](const Task& task) {
-    return std::pair(task.op, class_of(task.op) == OpClass::window ? window_run_rows(task) : 0);
-  };
+/// A group has one op and one `subkind`.
+void group_tasks(Allocator& device, std::vector<Task> tasks, std::uint32_t (*subkind)(const Task&),
+                 GroupedTasks& grouped) {
+  const auto kind = [&](const Task& task) { return std::pair(task.op, subkind(task)); };
   // Neighbours of like length keep a warp together.
   std::ranges::stable_sort(tasks, {},
-                           [](const Task& task) { return std::pair(task.op, task.parameters.length); });
+                           [&](const Task& task) { return std::pair(kind(task), task.parameters.length); });
   for (std::uint32_t i = 0; i < tasks.size(); ++i) {
-    const auto [op, run_rows] = kind(tasks[i]);
-    if (i == 0 || kind(tasks[i - 1]) != kind(tasks[i])) grouped.host_groups.push_back({op, run_rows, i, 0});
+    const Task& task = tasks[i];
+    const bool is_window = class_of(task.op) == OpClass::window;
+    if (i == 0 || kind(tasks[i - 1]) != kind(task))
+      grouped.host_groups.push_back({task.op, is_window ? window_run_rows(task) : 0, i, 0});
     ++grouped.host_groups.back().count;
+    if (is_window) grouped.longest = std::max<std::uint32_t>(grouped.longest, task.parameters.length);
   }
   grouped.tasks.assign(device, tasks);
   grouped.groups.assign(device, grouped.host_groups);
@@ -37,8 +40,15 @@ Program::Program(Allocator& device, const Schedule& schedule)
     StageOnCard& card = stages_.emplace_back();
     card.maps.assign(device, stage.maps);
     card.look_backs.assign(device, stage.look_backs);
-    group_tasks(device, stage.windows, card.windows);
-    group_tasks(device, stage.recurrences, card.recurrences);
+    std::vector<Task> extremes;
+    std::vector<Task> others;
+    for (const Task& task : stage.windows) (fits_table(task) ? extremes : others).push_back(task);
+    group_tasks(device, stage.windows, window_run_rows, card.windows);
+    group_tasks(
+        device, extremes, [](const Task& task) { return task.a.column; }, card.extremes);
+    if (!extremes.empty()) group_tasks(device, others, window_run_rows, card.other_windows);
+    group_tasks(
+        device, stage.recurrences, [](const Task&) { return 0U; }, card.recurrences);
     card.serials.assign(device, stage.serials);
     card.rings.assign(device, stage.rings);
     card.cross_sections.assign(device, stage.cross_sections);
@@ -94,7 +104,10 @@ void Program::run_stage(Allocator& device, std::size_t index, const FrameView& v
   in_parts(stage.look_backs.size(), [&](std::size_t first, std::size_t count) {
     launch_look_backs(stream, view, {card.look_backs.data() + first, count});
   });
-  if (!stage.windows.empty()) launch_windows(stream, view, card.windows, device, scratch_);
+  const bool uses_tables = tables_pay(view.rows, card.extremes);
+  const GroupedTasks& windows = uses_tables ? card.other_windows : card.windows;
+  if (windows.count > 0) launch_windows(stream, view, windows, device, scratch_);
+  if (uses_tables) launch_extremes(stream, view, card.extremes);
   run_serials(stream, index, view);
   in_parts(stage.rings.size(), [&](std::size_t first, std::size_t count) {
     launch_rings(stream, view, {card.rings.data() + first, count});

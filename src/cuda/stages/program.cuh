@@ -25,6 +25,8 @@ class Program {
     Array<Instruction> maps;
     Array<Task> look_backs;
     GroupedTasks windows;
+    GroupedTasks extremes;  // these two are the same tasks again, for long segments
+    GroupedTasks other_windows;
     GroupedTasks recurrences;
     Array<Serial> serials;
     Array<History> rings;

@@ -1,7 +1,7 @@
 // A thread for each symbol and node. The busiest symbol's steps are the one serial path of a batch, so a step
-// does next to nothing, and its inputs are fetched while the steps before it run.
+// does next to nothing, and its inputs and results pass through shared memory.
 #include "cuda/stages/kernels.cuh"
-#include "cuda/stages/warp_tile.cuh"
+#include "cuda/stages/warp_inputs.cuh"
 #include "ops/recurrence.hpp"
 #include "ops/visit.hpp"
 
@@ -9,50 +9,62 @@ namespace tapewarp::cuda {
 namespace {
 
 constexpr unsigned threads = 64;
-constexpr int ahead = WarpTile::rows;
+constexpr int tile_rows = WarpTile::rows;
 
 struct WarpRoom {
+  InputRoom inputs;
   WarpTile tile;
   WarpTile::Target targets[32];
 };
 
+/// Takes a tile's steps of a warm recurrence, or returns false. Averages check all inputs at once, and leave
+/// the rare tile that fails to the caller.
+template <class Recurrence>
+__device__ bool step_tile(Recurrence& state, const double* from_a, const double* from_b,
+                          ops::Parameters parameters, double* out) {
+  double a[tile_rows];
+  double b[tile_rows];
+#pragma unroll
+  for (int i = 0; i < tile_rows; i += 2) {
+    const double2 two_a = *reinterpret_cast<const double2*>(from_a + i);
+    const double2 two_b = Recurrence::reads_b ? *reinterpret_cast<const double2*>(from_b + i) : double2{};
+    a[i] = two_a.x, a[i + 1] = two_a.y, b[i] = two_b.x, b[i + 1] = two_b.y;
+  }
+  if constexpr (requires { state.template step_accepted<true>(0, 0, parameters); }) {
+    double sizes[4] = {};
+#pragma unroll
+    for (int i = 0; i < tile_rows; ++i) {
+      sizes[i % 4] += fabs(a[i]);
+      if constexpr (Recurrence::reads_b) sizes[(i + 2) % 4] += fabs(b[i]);
+    }
+    if (!ops::Recurrence<Op::smooth>::accepts((sizes[0] + sizes[1]) + (sizes[2] + sizes[3]))) return false;
+#pragma unroll
+    for (int i = 0; i < tile_rows; ++i) out[i] = state.template step_accepted<true>(a[i], b[i], parameters);
+  } else {
+#pragma unroll
+    for (int i = 0; i < tile_rows; ++i) out[i] = state.template step<true>(a[i], b[i], parameters);
+  }
+  return true;
+}
+
 /// A lane with no work has a segment of no rows.
 template <class Recurrence>
 __device__ void run(const FrameView& view, const Task& task, const Segment& segment, WarpRoom& room) {
-  const double* __restrict__ a = view.column(task.a.column) + segment.first;
-  const double* __restrict__ b = view.column(task.b.column) + segment.first;
   const int count = static_cast<int>(segment.count);
   room.targets[threadIdx.x % 32] = {view.column(task.out) + segment.first, count};
   double* out = room.tile.of_lane();
   const ops::Parameters parameters = task.parameters;
   Recurrence state = *segment.state_at<Recurrence>(task.offset);
+  const WarpInputs<Recurrence::reads_b> inputs(
+      room.inputs,
+      {view.column(task.a.column) + segment.first, view.column(task.b.column) + segment.first, count});
 
-  double next_a[ahead] = {};
-  double next_b[ahead] = {};
-  const auto fetch = [&](int first) {
-    if (first + ahead > count) return;
-#pragma unroll
-    for (int i = 0; i < ahead; ++i) {
-      next_a[i] = __ldg(a + first + i);
-      if constexpr (Recurrence::reads_b) next_b[i] = __ldg(b + first + i);
-    }
-  };
-
-  fetch(0);
-  for (int first = 0, most = warp_max(count); first < most; first += ahead) {
-    if (first + ahead <= count && state.is_warm(parameters)) {
-#pragma unroll
-      for (int i = 0; i < ahead; ++i) out[i] = state.template step<true>(next_a[i], next_b[i], parameters);
-    } else {
+  for (int first = 0, most = warp_max(count); first < most; first += tile_rows) {
+    const auto [a, b] = inputs.tile_at(first);
+    if (first + tile_rows > count || !state.is_warm(parameters) || !step_tile(state, a, b, parameters, out)) {
 #pragma unroll 1
-      for (int row = first; row < min(first + ahead, count); ++row) {
-        out[row - first] = state.template step<false>(__ldg(a + row), __ldg(b + row), parameters);
-      }
-    }
-    fetch(first + ahead);
-    if (const int far = first + 8 * ahead; far < count) {
-      prefetch(a + far);
-      if constexpr (Recurrence::reads_b) prefetch(b + far);
+      for (int i = 0; i < min(tile_rows, count - first); ++i)
+        out[i] = state.template step<false>(a[i], Recurrence::reads_b ? b[i] : 0, parameters);
     }
     room.tile.write(room.targets, first);
   }

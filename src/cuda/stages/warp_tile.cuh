@@ -31,7 +31,10 @@ struct WarpTile {
     for (int pair = 0; pair < 32; pair += 32 / rows) {
       const int lane = pair + threadIdx.x % 32 / rows;
       const Target target = targets[lane];
-      if (first + row < target.count) __stwb(target.column + first + row, values[lane * lane_stride + row]);
+      // After an `if`, the loads would wait for its condition, and so for each other.
+      asm volatile("{ .reg .pred p; setp.lt.s32 p, %0, %1; @p st.global.f64 [%2], %3; }" ::"r"(first + row),
+                   "r"(target.count), "l"(target.column + first + row),
+                   "d"(values[lane * lane_stride + row]));
     }
     __syncwarp();
   }

@@ -1,11 +1,11 @@
-// A thread for each window and run, which is at most a few hundred rows of one symbol: the busiest symbol
-// costs no more than any other rows. The sums are those of window_blocks.hpp, but a thread walks its run
-// backwards for the suffixes and forwards for the prefixes, so that a warp stays together wherever its lanes'
-// blocks begin.
+// A thread for each window and run, which is at most a few hundred rows of one symbol. The sums are those of
+// window_blocks.hpp, but a thread walks its run backwards for the suffixes and forwards for the prefixes, so
+// that a warp stays together wherever its lanes' blocks begin.
 #include <algorithm>
 #include <bit>
 
 #include "cuda/stages/kernels.cuh"
+#include "cuda/stages/runs.cuh"
 #include "cuda/stages/warp_tile.cuh"
 #include "engine/task_views.hpp"
 #include "ops/visit.hpp"
@@ -109,30 +109,6 @@ class Walk {
   ops::Sample centre_{};
   Sum prefix_ = W::empty();
 };
-
-/// Rows [begin, end) of a segment.
-struct Run {
-  std::uint32_t segment = 0;
-  int begin = 0;
-  int end = 0;
-};
-
-/// First each segment's first run. Then, for each stretch of `length` rows, the later run that begins in it.
-__device__ Run find_run(const Rows& rows, std::size_t index, std::uint32_t length) {
-  const bool later = index >= rows.segments;
-  const std::size_t stretch = (index - rows.segments) * length;
-  if (later && stretch >= rows.count) return {};
-  const auto segment = static_cast<std::uint32_t>(later ? rows.segment[stretch] : index);
-  const std::uint32_t first = rows.first[segment];
-  const std::uint32_t count = rows.first[segment + 1] - first;
-  const std::uint32_t begin = later ? blocks_for(stretch - first, length) * length : 0;
-  if (later && (begin == 0 || begin >= count)) return {};
-  return {segment, static_cast<int>(begin), static_cast<int>(min(begin + length, count))};
-}
-
-__host__ __device__ std::size_t runs_of(const Rows& rows, std::uint32_t length) {
-  return rows.segments + (rows.count - rows.segments >= length ? blocks_for(rows.count, length) : 0);
-}
 
 __host__ __device__ std::size_t marks_per_task(const Rows& rows) {
   return rows.count / tile_rows + rows.segments + 1;
