@@ -15,12 +15,6 @@
 
 namespace tapewarp::cuda {
 
-template <class Body>
-__global__ void for_each_kernel(std::uint32_t count, Body body) {
-  const std::uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < count) body(i);
-}
-
 /// The card, in the form that engine/device.hpp describes. All of it runs on one stream, in order.
 class Device final : public Allocator {
  public:
@@ -61,8 +55,8 @@ class Device final : public Allocator {
     add(chore, 1, uploads);
   }
 
-  void fetch(std::uint32_t words, const Fetch& columns) {
-    if (words > 0) add(LoopChore<Fetch>{words, columns}, words, uploads);
+  void fetch(const Fetch& columns) {
+    if (const std::uint32_t words = columns.words()) add(LoopChore<Fetch>{words, columns}, words, uploads);
   }
 
   template <class Body>
@@ -166,7 +160,7 @@ class Device final : public Allocator {
   static constexpr Chores::Company uploads = 1;
 
   std::uint64_t post(const std::uint32_t* words, std::uint32_t count) {
-    add(MarkChore{mailbox_.data(), ++marks_, words, count}, 1);
+    add(MarkChore{mailbox_.data(), ++marks_, words, count}, 1, company_);
     return marks_;
   }
 

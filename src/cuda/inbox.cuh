@@ -15,6 +15,12 @@ struct Fetch {
     std::uint32_t words;
   } columns[7];
 
+  std::uint32_t words() const {
+    std::uint32_t total = 0;
+    for (const Column& column : columns) total += column.words;
+    return total;
+  }
+
   __device__ void operator()(std::uint32_t i) const {
     uint4* to = nullptr;
     const uint4* from = nullptr;
@@ -34,6 +40,7 @@ class Inbox final : private Allocator {
   explicit Inbox(Device& receiver) : receiver_(receiver) {}
 
   TickSpan prepare(std::size_t capacity) {
+    capacity_ = capacity;
     // So that every column is whole words, for `receive`.
     const std::size_t room = blocks_for(capacity, 128) * std::size_t{128};
     const std::size_t bytes = room * TickSpan::bytes_per_tick;
@@ -42,12 +49,19 @@ class Inbox final : private Allocator {
   }
 
   void send(const TickSpan& ticks) {
+    if (!is_sent_) is_full_ = ticks.count == capacity_;
     is_sent_ |= ticks.count > most_fetched_ticks;
-    if (!is_sent_) return;
+    if (!is_sent_ || ticks.count == 0) return;
     const cudaStream_t own = stream();
-    for_each_column(ticks, ticks.has_quotes(), [&](void* to, const void* from, std::size_t bytes) {
-      TAPEWARP_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, own));
-    });
+    if (!is_full_) {
+      // The source has run dry, so the card is idle, and a kernel is quicker than a copy for each column.
+      const Fetch fetch = fetch_of(ticks, ticks.has_quotes());
+      launch(for_each_kernel<Fetch>, {blocks_for(fetch.words(), 256), 256, own}, fetch.words(), fetch);
+    } else {
+      for_each_column(ticks, ticks.has_quotes(), [&](void* to, const void* from, std::size_t bytes) {
+        TAPEWARP_CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, own));
+      });
+    }
     copied_.record(own);
   }
 
@@ -57,15 +71,7 @@ class Inbox final : private Allocator {
     if (std::exchange(is_sent_, false)) {
       copied_.hold_back(receiver_.stream());
     } else {
-      Fetch fetch{};
-      std::uint32_t words = 0;
-      Fetch::Column* next = fetch.columns;
-      for_each_column(batch.ticks, batch.quotes > 0, [&](void* to, const void* from, std::size_t bytes) {
-        *next++ = {static_cast<uint4*>(to), static_cast<const uint4*>(from),
-                   blocks_for(bytes, sizeof(uint4))};
-        words += next[-1].words;
-      });
-      receiver_.fetch(words, fetch);
+      receiver_.fetch(fetch_of(batch.ticks, batch.quotes > 0));
     }
     return on_card_.first(batch.ticks.count);
   }
@@ -95,6 +101,15 @@ class Inbox final : private Allocator {
     column(on_card_.ask_size, ticks.ask_size);
   }
 
+  Fetch fetch_of(const TickSpan& ticks, bool has_quotes) const {
+    Fetch fetch{};
+    Fetch::Column* next = fetch.columns;
+    for_each_column(ticks, has_quotes, [&](void* to, const void* from, std::size_t bytes) {
+      *next++ = {static_cast<uint4*>(to), static_cast<const uint4*>(from), blocks_for(bytes, sizeof(uint4))};
+    });
+    return fetch;
+  }
+
   cudaStream_t stream() override {
     turn_to_card();
     return stream_;
@@ -105,8 +120,10 @@ class Inbox final : private Allocator {
   Array<std::byte, Place::host> pinned_;
   Array<std::byte> card_;
   TickSpan on_card_;
+  std::size_t capacity_ = 0;
   Event copied_;
   bool is_sent_ = false;
+  bool is_full_ = false;
   bool is_coming_back_ = false;
 };
 

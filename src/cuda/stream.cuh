@@ -53,6 +53,12 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
   TAPEWARP_CUDA_CHECK(cudaGetLastError());
 }
 
+template <class Body>
+__global__ void for_each_kernel(std::uint32_t count, Body body) {
+  const std::uint32_t i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < count) body(i);
+}
+
 /// Whether the card runs this program's code for Hopper or later.
 bool has_early_launches();
 

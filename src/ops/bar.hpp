@@ -15,6 +15,8 @@ struct TradeBar {
     TickKind kind;
   };
 
+  static constexpr bool reads_previous = false;  ///< in `after`
+
   Nanos first_stamp, last_stamp;
   double open, high, low, close;
   double volume, notional, trades, buy_volume, sell_volume;
@@ -107,6 +109,7 @@ struct TradeBar {
 /// The quote with the latest stamp.
 struct QuoteBar {
   using Entry = QuoteBar;
+  static constexpr bool reads_previous = true;
 
   Nanos stamp;
   double bid, ask, bid_size, ask_size;
@@ -155,7 +158,7 @@ struct OpenBars {
   std::uint32_t front;
   std::uint32_t count;
   std::uint64_t has_closed;
-  Bar closed;  ///< the latest
+  Bar closed;  ///< the latest, at least where a frame fills or a bar `reads_previous`
 
   static constexpr std::size_t bytes(std::size_t capacity) {
     return sizeof(OpenBars) + capacity * sizeof(Entry);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <fstream>
 #include <map>
@@ -181,7 +183,7 @@ TEST_CASE("batch sizes, threads and back ends give the same bits", "[bits]") {
 }
 
 TEST_CASE("a feed of whole bars gives the same bits, with one period in each batch", "[bits]") {
-  // Then a GPU counts its rows on the host, and sends values as it makes them.
+  // Then the host knows the count of rows before a GPU has built them, and values leave as they are made.
   const std::string toml = R"toml(
     [frames.f]
     every = "1s"
@@ -191,14 +193,20 @@ TEST_CASE("a feed of whole bars gives the same bits, with one period in each bat
     breadth = "cs_mean(close > open)"
     plain = "high"
     [frames.f.signals]
-    high_rank = "trend > 0.9")toml";
-  for (const int symbols : {3, 700, 2500}) {
+    high_rank = "trend > 0.9"
+    [frames.without_market]
+    every = "1s"
+    values = { mean = "sma(close, 3)", spread = "ask - bid" })toml";
+  for (const int symbols : {3, 700, 2500, 7000}) {
     Random random(symbols);
     Market market;
     for (Nanos time = 0; time < 6 * second; time += second) {
       for (int tick = 0; tick < 2 * symbols; ++tick) {
         market.trade(time + tick, "S" + std::to_string(random.below(symbols)),
                      static_cast<double>(random.between(1, 50)), 1);
+        Tick& last = market.ticks.back();
+        if (time % (2 * second) == 0 && random.chance(0.2))
+          last.kind = TickKind::quote, last.ask = last.price + 1, last.ask_size = 1;
       }
       market.ticks.push_back({.time = time + second, .kind = TickKind::clock});
     }
@@ -313,6 +321,23 @@ TEST_CASE("every kind of node over a large market gives the same bits", "[bits][
                                   [](double x) { return x < 0 || x > 0; }) > (name == "mood" ? 50 : 1000));
     }
   }
+}
+
+TEST_CASE("extremes and averages of long runs give the same bits", "[bits][large]") {
+  // Lengths lie around powers of two and the longest that a GPU's table takes. `huge` passes the most that an
+  // average accepts, singly and in sum.
+  std::string toml =
+      "[frames.tick]\nevery = 'trade'\n[frames.tick.values]\n"
+      "gappy = 'price + 0 / (size > 1 or side > 0)'\nhuge = '1e306 * (price - floor(price)) * size'\n";
+  for (const int n : {2, 3, 4, 5, 31, 32, 33, 128, 129, 256, 257, 700, 1280, 1281}) {
+    for (const std::string call : {"ts_min(price", "ts_max(price", "ts_max(gappy", "ts_min(huge", "ema(huge",
+                                   "rsi(huge", "rsi(gappy"}) {
+      toml += fmt::format("v{} = '{}, {})'\n", toml.size(), call, n);
+    }
+  }
+  Random random(17);
+  check_same_bits(toml, reference::random_market(random, {40'000, 12, minute}),
+                  {{.batch = 97}, {.batch = 3001, .threads = 2}, {.batch = 1 << 16, .restarts = {25'000}}});
 }
 
 TEST_CASE("no value depends on a later tick", "[causal]") {

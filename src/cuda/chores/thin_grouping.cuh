@@ -31,6 +31,9 @@ class ThinGrouping {
     std::uint32_t* segment = segment_.reserve(device, count);
     std::uint32_t* unordered = unordered_.reserve(device, count);
     std::uint32_t* step = step_.reserve(device, count);
+    // The host learns the count of a large batch's segments early, and launches more while the rest runs.
+    const bool tells_host = all > Census::most_ticks_for_symbols;
+    std::uint32_t* told = tells_host ? told_.reserve(device, 1) : nullptr;
 
     device.for_each(
         all, TAPEWARP_BODY(std::uint32_t event) {
@@ -43,15 +46,20 @@ class ThinGrouping {
         TAPEWARP_BODY(SymbolId own, Allotment place, std::uint32_t rows) {
           if (rows > 0) first[place.segment] = place.row;
           if (own < symbols) segment_of[own] = rows > 0 ? place.segment : std::uint32_t{Rows::no_segment};
+          if (own == symbols && told != nullptr) *told = place.segment;
         });
-    device.for_each(
-        all, TAPEWARP_BODY(std::uint32_t event) {
-          const SymbolId own = ticks.symbol[event];
-          if ((ticks.kind[event] == TickKind::quote) != of_quotes) return;
-          const std::uint32_t index = segment_of[own];
-          const std::uint32_t row = first[index] + arrival[event];
-          unordered[row] = event, symbol[row] = own, segment[row] = index;
-        });
+    const auto scatter = TAPEWARP_BODY(std::uint32_t event) {
+      const SymbolId own = ticks.symbol[event];
+      if ((ticks.kind[event] == TickKind::quote) != of_quotes) return;
+      const std::uint32_t index = segment_of[own];
+      const std::uint32_t row = first[index] + arrival[event];
+      unordered[row] = event, symbol[row] = own, segment[row] = index;
+    };
+    std::uint64_t counted = 0;
+    device.side_by_side([&] {
+      if (tells_host) counted = device.mark();
+      device.for_each(all, scatter);
+    });
     // Threads reach the tallies in any order, so each tick counts the earlier ones of its symbol.
     device.for_each(
         count, TAPEWARP_BODY(std::uint32_t row) {
@@ -71,13 +79,15 @@ class ThinGrouping {
              .segment_of = segment_of,
              .steps = all,
              .step_time = ticks.time},
-            &room[symbols].segment};
+            tells_host ? told : &room[symbols].segment,
+            counted};
   }
 
  private:
   Array<std::uint32_t, Place::state> tally_;  // by symbol; all 0 between batches
   Array<std::uint32_t> arrival_;
   Array<Allotment> room_;
+  Array<std::uint32_t, Place::host> told_;
   Array<std::uint32_t> first_;
   Array<std::uint32_t> segment_of_;
   Array<SymbolId> symbol_;

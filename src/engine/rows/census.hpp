@@ -14,23 +14,33 @@ namespace tapewarp {
 /// where it cannot know, or where the card is quicker.
 class Census {
  public:
+  static constexpr std::size_t most_ticks_for_symbols = 4096;
+
+  /// Whether one period closes, whose bars are made of all the batch's ticks and of no others.
+  static bool is_one_period(const Batch& batch, const Periods& periods, Events events) {
+    return closes_whole_period(batch, periods, events) && periods.ends.size() == 1 &&
+           periods.closes_at[0] == batch.ticks.count;
+  }
+
   std::optional<std::uint32_t> count_symbols(const Batch& batch, Events events) {
-    if (batch.ticks.count > 4096) return {};
+    if (batch.ticks.count > most_ticks_for_symbols) return {};
     return count_among(batch, batch.ticks.count, events, no_symbol);
   }
 
   /// The rows of a time frame that neither fills nor lists its symbols.
   std::optional<Allotment> count_bars(const Batch& batch, const Periods& periods, Events events,
                                       SymbolId market) {
-    const bool is_whole_period =
-        periods.closes_at.size() == 1 && periods.carried == 0 && periods.late.empty();
-    if (!is_whole_period || batch.parts > 0 || events == Events::columns || periods.closes_at[0] > 32'768)
-      return {};
+    if (!closes_whole_period(batch, periods, events) || periods.closes_at[0] > 32'768) return {};
     const std::uint32_t rows = count_among(batch, periods.closes_at[0], events, market, periods.ends[0]);
     return Allotment{rows, rows};
   }
 
  private:
+  static bool closes_whole_period(const Batch& batch, const Periods& periods, Events events) {
+    return periods.closes_at.size() == 1 && periods.carried == 0 && periods.late.empty() &&
+           batch.parts == 0 && events != Events::columns;
+  }
+
   /// The symbols of the first `ticks` that are earlier than `until`, and `also`.
   std::uint32_t count_among(const Batch& batch, std::size_t ticks, Events events, SymbolId also,
                             Nanos until = never) {

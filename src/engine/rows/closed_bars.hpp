@@ -69,7 +69,8 @@ TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacit
 /// one stays in registers, since scattered loads and stores are all the cost of a bar with few ticks.
 template <class Bar, class Emit>
 TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<Bar>* next,
-                                       const Booking<Bar>* end, Nanos closed_through, Emit& emit) {
+                                       const Booking<Bar>* end, Nanos closed_through, bool keeps_closed,
+                                       Emit& emit) {
   using Entry = typename ops::OpenBars<Bar>::Entry;
   if (bars.count == 0 && next == end) return;
   Entry open{.end = never};
@@ -80,9 +81,11 @@ TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<B
     if (next != end && next->end == open.end) {
       next = add_period(open.bar, next, end);
     } else if (next != end || open.end <= closed_through) {
-      if (bars.has_closed != 0) open.bar = open.bar.after(bars.closed);
-      bars.closed = open.bar;
-      bars.has_closed = 1;
+      if (keeps_closed) {
+        if (bars.has_closed != 0) open.bar = open.bar.after(bars.closed);
+        bars.closed = open.bar;
+        bars.has_closed = 1;
+      }
       emit(open);
       open.end = never;
     } else {
@@ -148,7 +151,7 @@ struct ClosedBars {
     auto emit = [&](const typename ops::OpenBars<Bar>::Entry& bar) { own[count++] = {bar.end, bar.bar}; };
     if (fills && open.has_closed != 0) emit({-never, open.closed});
     if (capacity == 1) {
-      close_single_bars(open, next, end, closed_through, emit);
+      close_single_bars(open, next, end, closed_through, fills || Bar::reads_previous, emit);
     } else {
       add_to_bars(open, capacity, next, end, emit);
       while (open.count > 0 && open.at(0, capacity).end <= closed_through) emit(open.close_front(capacity));

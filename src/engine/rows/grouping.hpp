@@ -76,8 +76,10 @@ class Sorter {
 /// The trades or the quotes of a batch.
 struct GroupedEvents {
   Rows rows;
-  /// If it is not null, it is where the device has the count of segments, and `rows` ends in empty ones.
+  /// If it is not null, it is where the device leaves the count of segments, and `rows` ends in empty ones.
   const std::uint32_t* segments = nullptr;
+  /// If it is not 0, that place is on the host, and is filled by this mark.
+  std::uint64_t counted = 0;
 };
 
 /// Sorts a batch into its trades and its quotes, each by symbol and then by arrival.
@@ -89,8 +91,14 @@ class Grouping {
   template <class Device>
   const Rows& rows(Device& device, const Batch& batch, Events events) {
     GroupedEvents& grouped = grouped_[static_cast<int>(events)];
-    if (const std::uint32_t* segments = std::exchange(grouped.segments, nullptr))
-      grouped.rows.segments = device.read(segments, foresee_segments(batch, events));
+    if (const std::uint32_t* segments = std::exchange(grouped.segments, nullptr)) {
+      if (grouped.counted == 0) {
+        grouped.rows.segments = device.read(segments, foresee_segments(batch, events));
+      } else {
+        device.wait_for(grouped.counted);
+        grouped.rows.segments = *segments;
+      }
+    }
     return grouped.rows;
   }
 

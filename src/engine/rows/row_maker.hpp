@@ -130,6 +130,10 @@ class RowMaker {
     const SymbolId market = frame_.has_market_row ? context.named.market() : no_symbol;
     const auto foresee = [&]() -> std::optional<Allotment> {
       if (frame_.fills || filter_) return {};
+      if (market == no_symbol && Census::is_one_period(context.batch, periods, frame_.events)) {
+        const std::uint32_t rows = context.grouping.rows(device_, context.batch, frame_.events).segments;
+        return Allotment{rows, rows};
+      }
       return census_.count_bars(context.batch, periods, frame_.events, market);
     };
     return bars.build(device_, view, ticks_, periods,
