@@ -1,12 +1,13 @@
-"""How speed and memory follow the size and shape of the `ticks` job."""
+"""How speed and memory follow the size and shape of a job."""
 
 import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from alphas import ALPHAS, LEAD, STEPS
 from peers import Peers, Unavailable
-from programs import TICKS, Build, figure, replay_seconds
+from programs import ROOT, TICKS, Build, figure, replay_seconds
 from table import backend_name, print_cells, print_header, rounded
 
 SKEWS = (0, 0.72, 1)
@@ -38,6 +39,17 @@ def print_tenfold(build: Build) -> None:
         replays = [build.replay(tape, config, backend) for backend in build.backends]
         cells = [rounded(value) for replay in replays for value in (replay_seconds(replay), replay.peak_mib)]
         print_cells(name, *cells)
+
+
+def print_tenfold_steps(build: Build) -> None:
+    """On the GPU if there is one. A CPU would take minutes to fill the windows of so many symbols."""
+    backend = build.backends[0]
+    few = 5000 if backend == "cuda" else 500
+    print_header(f"a step on {backend_name(backend)}", f"{few:,} symbols: µs", f"{10 * few:,} symbols: µs")
+    sizes = {"backend": backend, "spin": 1, "lead": build.scaled(LEAD), "steps": build.scaled(STEPS)}
+    for name, config, trades in (("`bars`", ROOT / "bench/bars.toml", 1), ("`alphas`", ALPHAS, 4)):
+        lines = (build.bench("steps", config, symbols=n, trades=trades, **sizes) for n in (few, 10 * few))
+        print_cells(name, *(rounded(figure("p50 # us", line[backend])) for line in lines))
 
 
 def print_shapes(build: Build, peers: Peers, plot: Path) -> None:

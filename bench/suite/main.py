@@ -91,6 +91,7 @@ def report(build: Build, peers: Peers, parts: list[str], plot: Path) -> bool:
         try:
             if part == "tenfold":
                 growth.print_tenfold(build)
+                growth.print_tenfold_steps(build)
             elif part == "plot":
                 growth.print_shapes(build, peers, plot)
             else:
