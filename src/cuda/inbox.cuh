@@ -54,7 +54,8 @@ class Inbox final : private Allocator {
     if (!is_sent_ || ticks.count == 0) return;
     const cudaStream_t own = stream();
     if (!is_full_) {
-      // The source has run dry, so the card is idle, and a kernel is quicker than a copy for each column.
+      // Mostly the source has run dry and the card is idle. A kernel is then quicker than a copy for each
+      // column.
       const Fetch fetch = fetch_of(ticks, ticks.has_quotes());
       launch(for_each_kernel<Fetch>, {blocks_for(fetch.words(), 256), 256, own}, fetch.words(), fetch);
     } else {

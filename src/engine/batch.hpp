@@ -30,6 +30,7 @@ struct Batch {
   TickSpan ticks;  ///< no clock rows; a trade has a condition only if it is to set no price
   std::uint32_t quotes = 0;
   std::uint32_t parts = 0;
+  bool has_columns = false;      ///< among its parts
   std::uint32_t symbols = 0;     ///< every symbol so far is below this
   std::vector<Periods> periods;  ///< by FrameId
   /// Those that hold its ticks, in order. None without a session.

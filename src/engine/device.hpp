@@ -23,7 +23,8 @@
 //   group_quickly(batch, ticks, events)  where it has a better way than to sort
 //   read(pointer, foresee = {})    returns a value of 4 or 8 bytes, for which it may have to wait
 //   wait()                         until the host may read what was written to Place::host
-//   mark(), wait_for(mark)         the same, for the work before the mark only
+//   mark(), wait_for(mark)         the same, for the work before the mark only. Among loops that run side by
+//                                  side, a mark or a read may only come first.
 //   Program                        made from a Schedule; run(device, first_stage, end_stage, view), and
 //                                  run_across(device, stage, view, step_rows) for a stage's cross-sections.
 //                                  Where it writes_values(rows), it fills the view's outlet.

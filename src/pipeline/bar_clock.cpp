@@ -47,6 +47,8 @@ BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace, un
       clock_(min_time - grace) {
   for (std::size_t kind = 0; kind < events_of_.size(); ++kind)
     events_of_[kind] = events_of(static_cast<TickKind>(kind), plan.special_trades);
+  for (std::uint8_t kind = 0; kind <= static_cast<std::uint8_t>(TickKind::column); ++kind)
+    kinds_of_[events_of_[kind]] |= TickBlocks::bit_of(static_cast<TickKind>(kind));
   for (FrameId id = 0; id < plan.frames.size(); ++id) {
     const Frame& frame = plan.frames[id];
     if (frame.cadence != Cadence::time) continue;
@@ -65,12 +67,10 @@ std::size_t BarClock::pass_calm(const TickSpan& ticks, std::span<const TickBlock
     // One tick is left for the loop below.
     for (; next + block_ticks < ticks.count; next += block_ticks) {
       const TickBlocks::Summary& block = blocks[next / block_ticks];
-      const auto holds = [&](const Calm& range) {
-        return block.earliest >= range.from && block.latest < range.to;
-      };
-      if (block.last_kind > TickKind::quote || !holds(calm[0]) ||
-          (block.last_kind == TickKind::quote && !holds(calm[1])))
-        return;
+      for (std::size_t events = 0; events < calm.size(); ++events) {
+        const bool holds = block.earliest >= calm[events].from && block.latest < calm[events].to;
+        if (!holds && (block.kinds & kinds_of_[events]) != 0) return;
+      }
       latest = std::max(latest, block.latest);
     }
   };
@@ -134,6 +134,7 @@ bool BarClock::sort_out_kinds(Batch& batch) const {
   const auto last = static_cast<TickKind>(highest);
   batch.quotes = last >= TickKind::quote ? std::ranges::count(kinds, TickKind::quote) : 0;
   batch.parts = is_part(last) ? std::ranges::count_if(kinds, is_part) : 0;
+  batch.has_columns = last == TickKind::column;
   if (!keeps_special_ || last < TickKind::special_trade) return false;
   std::ranges::transform(kinds, kinds.begin(), as_regular);
   return true;
@@ -143,6 +144,7 @@ bool BarClock::close_all(Batch& batch, std::size_t most_rows) {
   begin(batch, most_rows);
   batch.ticks = {};
   batch.quotes = batch.parts = 0;
+  batch.has_columns = false;
   bool has_room = true;
   while (has_room) {
     // No frame fills past its last trade.

@@ -77,6 +77,7 @@ class BarClock {
   Calendar calendar_;
   bool keeps_special_;
   std::array<std::uint8_t, 256> events_of_{};  // by TickKind
+  std::array<std::uint32_t, 4> kinds_of_{};    // the reverse, as `TickBlocks::Summary::kinds`
   Nanos grace_;
   Nanos clock_;
   Nanos next_due_ = never;

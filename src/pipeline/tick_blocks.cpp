@@ -13,14 +13,13 @@ TickBlocks::Summary
 summarise_block(const Nanos* time, const TickKind* kind) {
   Nanos earliest = never;
   Nanos latest = min_time;
-  std::uint8_t last_kind = 0;
+  std::uint32_t kinds = 0;
   for (std::size_t i = 0; i < TickBlocks::ticks_in_each; ++i) {
     earliest = std::min(earliest, time[i]);
     latest = std::max(latest, time[i]);
   }
-  for (std::size_t i = 0; i < TickBlocks::ticks_in_each; ++i)
-    last_kind = std::max(last_kind, static_cast<std::uint8_t>(kind[i]));
-  return {earliest, latest, static_cast<TickKind>(last_kind)};
+  for (std::size_t i = 0; i < TickBlocks::ticks_in_each; ++i) kinds |= TickBlocks::bit_of(kind[i]);
+  return {earliest, latest, kinds};
 }
 
 }  // namespace

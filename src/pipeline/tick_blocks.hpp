@@ -16,8 +16,10 @@ class TickBlocks {
   struct Summary {
     Nanos earliest = never;
     Nanos latest = min_time;
-    TickKind last_kind = TickKind::trade;  ///< in the order of the enumerators
+    std::uint32_t kinds = 0;  ///< each has its `bit_of`
   };
+
+  static constexpr std::uint32_t bit_of(TickKind kind) { return 1U << static_cast<unsigned>(kind) % 32; }
 
   /// `threads` are the most that it may use.
   explicit TickBlocks(unsigned threads) : threads_(threads) {}

@@ -324,20 +324,28 @@ TEST_CASE("every kind of node over a large market gives the same bits", "[bits][
 }
 
 TEST_CASE("extremes and averages of long runs give the same bits", "[bits][large]") {
-  // Lengths lie around powers of two and the longest that a GPU's table takes. `huge` passes the most that an
-  // average accepts, singly and in sum.
-  std::string toml =
-      "[frames.tick]\nevery = 'trade'\n[frames.tick.values]\n"
-      "gappy = 'price + 0 / (size > 1 or side > 0)'\nhuge = '1e306 * (price - floor(price)) * size'\n";
-  for (const int n : {2, 3, 4, 5, 31, 32, 33, 128, 129, 256, 257, 700, 1280, 1281}) {
-    for (const std::string call : {"ts_min(price", "ts_max(price", "ts_max(gappy", "ts_min(huge", "ema(huge",
-                                   "rsi(huge", "rsi(gappy"}) {
-      toml += fmt::format("v{} = '{}, {})'\n", toml.size(), call, n);
-    }
-  }
+  // A few prices pass the most that an average accepts, and a few undefined sizes leave gaps.
   Random random(17);
-  check_same_bits(toml, reference::random_market(random, {40'000, 12, minute}),
-                  {{.batch = 97}, {.batch = 3001, .threads = 2}, {.batch = 1 << 16, .restarts = {25'000}}});
+  Market market;
+  for (Nanos time = 0; time < 40'000; ++time) {
+    const double price = random.chance(0.003) ? 1.2e308 : static_cast<double>(random.between(1, 9000));
+    market.trade(time, "S" + std::to_string(random.below(1 + random.below(12))), price,
+                 random.chance(0.0005) ? none : 1);
+  }
+  std::string toml = "[frames.tick]\nevery = 'trade'\n[frames.tick.values]\ngappy = 'price * size'\n";
+  // Lengths lie around powers of two, and the longest that a GPU's table takes.
+  for (const int n : {2, 3, 4, 5, 31, 32, 33, 128, 129, 256, 257, 700, 1280, 1281}) {
+    for (const std::string call : {"ts_min(price", "ts_max(price", "ts_min(gappy", "ema(gappy", "rsi(gappy"})
+      toml += fmt::format("v{} = '{}, {})'\n", toml.size(), call, n);
+  }
+  const Outcome outcome = check_same_bits(
+      toml, market, {{.batch = 97}, {.batch = 3001, .threads = 2}, {.batch = 1 << 16, .restarts = {25'000}}});
+  for (const std::string& name : outcome.table("tick").names) {
+    INFO(name);
+    const auto undefined =
+        std::ranges::count_if(outcome.column("tick", name), [](double x) { return std::isnan(x); });
+    CHECK((undefined > 0 && undefined < 35'000));
+  }
 }
 
 TEST_CASE("no value depends on a later tick", "[causal]") {

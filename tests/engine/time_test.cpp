@@ -160,6 +160,39 @@ void add_column(Market& market, Nanos time, std::string_view symbol, std::string
   market.ticks.push_back(column_tick(time, market.index_of(symbol), column_key(name), value));
 }
 
+TEST_CASE("a batch that closes one period has a bar only for those who traded in it") {
+  // A GPU takes the count of rows from the count of symbols where it can.
+  const auto closes = [](const std::string& toml, const Market& market) {
+    return agreed(toml + one_value("1m", "close"), market).column("f", "x");
+  };
+  Market in_grace{.grace = minute};
+  expect(closes("", in_grace.trade(0, "A", 1).trade(minute, "B", 2).clock(minute)), {1, 2});
+
+  Market late_at_night;
+  late_at_night.clock(day + 8 * hour)
+      .trade(15 * hour, "B", 2)
+      .trade(day + 9 * hour, "A", 1)
+      .clock(day + 10 * hour);
+  expect(closes("session = { timezone = 'UTC', open = '09:00', close = '16:00' }\n", late_at_night), {1});
+
+  Market with_parts;
+  add_bar(with_parts, 0, "A", {1, 4, 1, 3, 10});
+  add_column(with_parts, 0, "B", "held", 2);
+  expect(closes("columns = { held = 'last' }\n", with_parts.clock(minute)), {3});
+}
+
+TEST_CASE("one tick of another kind is seen among thousands in one period") {
+  Market market;
+  for (Nanos time = 0; time < 800; ++time) {
+    add_bar(market, time, "A", {1, 1, 1, 1, 1});
+    if (time == 200) market.trade(time, "A", 9, 1, TickKind::special_trade);
+    if (time == 400) add_column(market, time, "A", "paid", 20'000);
+    if (time == 600) market.quote(time, "A", 3000, 3001);
+  }
+  const std::string head = "special_trades = 'drop'\ncolumns = { paid = 'sum' }\n";
+  expect(agreed(head + one_value("1m", "volume + paid + bid"), market).column("f", "x"), {23'800});
+}
+
 TEST_CASE("special trades count for all, for volume, or for nothing") {
   const Market market = Market{}
                             .trade(0, "A", 5, 1, TickKind::special_trade)

@@ -9,6 +9,8 @@ namespace {
 
 constexpr unsigned warps = 4;
 constexpr std::uint32_t run_rows = 256;
+/// A block has 48 KiB of shared memory on any card.
+constexpr int longest_window = 48 * 1024 / sizeof(double) / warps - run_rows;
 
 /// `tasks` go by length. table[i] is the extreme of `span` samples from the i-th on.
 template <class W>
@@ -59,7 +61,7 @@ __global__ void __launch_bounds__(32 * warps)
 }  // namespace
 
 bool fits_table(const Task& task) {
-  return (task.op == Op::window_min || task.op == Op::window_max) && task.parameters.length <= 1280;
+  return (task.op == Op::window_min || task.op == Op::window_max) && task.parameters.length <= longest_window;
 }
 
 bool tables_pay(const Rows& rows, const GroupedTasks& extremes) {

@@ -18,8 +18,8 @@ class FewRows {
   /// Whether one thread may take all of a symbol's rows.
   bool are_spread_thin(const Rows& rows) const {
     if (rows.count <= max_rows) return rows.count <= 4 * rows.segments + 256;
-    // Among so many, one symbol could have thousands.
-    return rows.count <= rows.segments + 256;
+    // Among so many, one symbol could have thousands. And maps may take scratch memory for each row.
+    return rows.count <= 8 * max_rows && rows.count <= rows.segments + 256;
   }
 
   void run_maps(cudaStream_t stream, const FrameView& view, std::size_t stage);

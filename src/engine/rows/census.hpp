@@ -38,7 +38,7 @@ class Census {
  private:
   static bool closes_whole_period(const Batch& batch, const Periods& periods, Events events) {
     return periods.closes_at.size() == 1 && periods.carried == 0 && periods.late.empty() &&
-           batch.parts == 0 && events != Events::columns;
+           !batch.has_columns && events != Events::columns;
   }
 
   /// The symbols of the first `ticks` that are earlier than `until`, and `also`.

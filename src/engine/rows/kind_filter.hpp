@@ -12,6 +12,10 @@ class KindFilter {
         key_(frame.column_key),
         builds_bars_(frame.cadence == Cadence::time || frame.threshold > 0) {}
 
+  bool is_needed(const Batch& batch) const {
+    return builds_bars_ || of_column_ ? batch.has_columns : batch.parts > 0;
+  }
+
   template <class Device>
   Rows apply(Device& device, TickSpan ticks, const Rows& all, std::uint32_t symbols) {
     const bool of_column = of_column_;

@@ -59,7 +59,7 @@ class RowMaker {
   Rows make(const BatchContext& context, const FrameView& view) {
     const Events events = frame_.events == Events::quotes ? Events::quotes : Events::trades;
     const bool takes_padding = frame_.cadence == Cadence::time && !filter_ && !is_peeked_;
-    if (events == Events::trades && context.batch.parts > 0) {
+    if (events == Events::trades && kinds_.is_needed(context.batch)) {
       ticks_ =
           kinds_.apply(device_, context.ticks, context.grouping.padded_rows(events), context.batch.symbols);
     } else if (frame_.events == Events::columns) {
