@@ -3,6 +3,7 @@
 #include <random>
 
 #include "bench/harness.hpp"
+#include "core/tick_parts.hpp"
 #include "pipeline/handover.hpp"
 
 namespace tapewarp::bench {
@@ -13,12 +14,13 @@ class Everything final : public Demand {
   bool wants(FrameId /*frame*/, std::string_view /*symbol*/) const override { return true; }
 };
 
-/// Random walks in cents, in which each symbol has `trades` trades a step.
+/// Random walks in cents, in which each symbol has `trades` trades a step, or if that is 0 a ready-made bar.
 class Walks {
  public:
   Walks(const Arguments& arguments, std::uint32_t symbols)
       : period_(arguments.config.plan.frames[0].period),
-        step_ticks_(arguments.get("trades") * symbols),
+        gives_bars_(arguments.get("trades") == 0),
+        step_ticks_((gives_bars_ ? bar_.size() : arguments.get("trades")) * symbols),
         cents_(symbols, 10'000) {}
 
   /// Each step ends in a tick of the clock.
@@ -27,16 +29,30 @@ class Walks {
       row_ = 0;
       return {.time = start_ += period_, .kind = TickKind::clock};
     }
-    const auto symbol = static_cast<SymbolId>(row_ % cents_.size());
-    cents_[symbol] = std::max(1, cents_[symbol] + static_cast<int>(random_() % 21) - 10);
-    return {start_ + static_cast<Nanos>(row_++), symbol, TickKind::trade, cents_[symbol] / 100.0,
-            static_cast<double>(1 + random_() % 1000)};
+    const std::size_t row = row_++;
+    if (!gives_bars_) return trade(row);
+    if (row % bar_.size() == 0) {
+      const Tick open = trade(row / bar_.size());
+      const Tick close = trade(row / bar_.size());
+      const auto [low, high] = std::minmax(open.price, close.price);
+      bar_ = bar_ticks(start_, open.symbol, {open.price, high + 0.01, low - 0.01, close.price, close.size});
+    }
+    return bar_[row % bar_.size()];
   }
 
   std::size_t ticks_in(std::size_t steps) const { return steps * (step_ticks_ + 1); }
 
  private:
+  Tick trade(std::size_t number) {
+    const auto symbol = static_cast<SymbolId>(number % cents_.size());
+    cents_[symbol] = std::max(1, cents_[symbol] + static_cast<int>(random_() % 21) - 10);
+    return {start_ + static_cast<Nanos>(number), symbol, TickKind::trade, cents_[symbol] / 100.0,
+            static_cast<double>(1 + random_() % 1000)};
+  }
+
   Nanos period_;
+  bool gives_bars_;
+  std::array<Tick, 5> bar_;
   std::size_t step_ticks_;
   std::vector<int> cents_;
   std::mt19937 random_;
@@ -66,6 +82,8 @@ class Stepper final : public TickSource, public Sink {
       out.set(count++, tick);
       is_amid_step_ = tick.kind != TickKind::clock;
     }
+    if (is_amid_step_ && step_ >= lead_)
+      throw UsageError("a step takes several batches, and only the last would be timed; give a larger batch");
     if (is_amid_step_) return count;
     ++step_;
     began_ = steady_now();
@@ -77,7 +95,7 @@ class Stepper final : public TickSource, public Sink {
   void write(const Results& results) override {
     if (results[0].steps == 0) return;
     if (step_ > lead_) micros.push_back(static_cast<double>(steady_now() - began_) / microsecond);
-    if (step_ % 16 == 0) digest += digest_of(plan_, results);
+    if (step_ % 16 == 0 || step_ == steps_) digest += digest_of(plan_, results);
     done_.put(true);
   }
   void finish(bool /*complete*/) override {}

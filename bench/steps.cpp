@@ -1,8 +1,7 @@
 // The time of one step of the first frame: from a bar for each symbol in the pinned ring, as `trades`
-// trades, to all of its values on the host. A step begins when the one before it is done. The first `lead`
-// steps fill the windows, and are not timed.
-// With `bars`, it is the time of that many steps as a batch job, from ticks in memory to all values on the
-// host.
+// trades or with 0 ready-made, to all of its values on the host. A step begins when the one before it is
+// done. The first `lead` steps fill the windows, and are not timed. With `bars`, it is the time of that many
+// steps as a batch job, from ticks in memory to all values on the host.
 #include "bench/memory_source.hpp"
 #include "bench/stepper.hpp"
 

@@ -1,5 +1,6 @@
 """The 101 alphas, beside KunQuant."""
 
+import statistics
 from collections.abc import Iterator
 
 from peers import Peers, Unavailable, pinned
@@ -36,8 +37,8 @@ def step(build: Build, peers: Peers) -> Iterator[Row]:
 
 def batch(build: Build) -> Iterator[Row]:
     name = "`alphas`, 1,024 symbols x 2,600 bars"
-    lines = build.bench(
-        "steps", ALPHAS, symbols=1024, trades=4, lead=build.scaled(LEAD), bars=build.scaled(2600)
-    )
-    yield from rows_of(name, figures("# ms for", lines), "ms", at_most(170))
+    sizes = {"symbols": 1024, "trades": 4, "lead": build.scaled(LEAD), "bars": build.scaled(2600)}
+    runs = [figures("# ms for", build.bench("steps", ALPHAS, **sizes)) for _ in range(build.runs)]
+    medians = {backend: statistics.median(run[backend] for run in runs) for backend in build.backends}
+    yield from rows_of(name, medians, "ms", at_most(170))
     yield Row(name, "KunQuant on CUDA", 2600, "ms", note=f"{PUBLISHED}; 172 in float")

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from alphas import ALPHAS, LEAD, STEPS
 from peers import Peers, Unavailable
-from programs import ROOT, TICKS, Build, figure, replay_seconds
+from programs import TICKS, Build, figure, replay_seconds
 from table import backend_name, print_cells, print_header, rounded
+from workloads import BARS
 
 SKEWS = (0, 0.72, 1)
 TICKS_BY_BATCH = {1024: 1e6, 16_384: 4e6, 131_072: 1e7, 1_048_576: 2e7}
@@ -47,7 +48,7 @@ def print_tenfold_steps(build: Build) -> None:
     few = 5000 if backend == "cuda" else 500
     print_header(f"a step on {backend_name(backend)}", f"{few:,} symbols: µs", f"{10 * few:,} symbols: µs")
     sizes = {"backend": backend, "spin": 1, "lead": build.scaled(LEAD), "steps": build.scaled(STEPS)}
-    for name, config, trades in (("`bars`", ROOT / "bench/bars.toml", 1), ("`alphas`", ALPHAS, 4)):
+    for name, config, trades in (("`bars`", BARS, 1), ("`alphas`", ALPHAS, 4)):
         lines = (build.bench("steps", config, symbols=n, trades=trades, **sizes) for n in (few, 10 * few))
         print_cells(name, *(rounded(figure("p50 # us", line[backend])) for line in lines))
 

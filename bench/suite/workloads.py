@@ -10,6 +10,8 @@ from pathlib import Path
 from programs import ROOT, TICKS, Build, Failure, Run, figure, replay_seconds
 from table import PUBLISHED, Row, Target, at_most, backend_name, rounded
 
+BARS = ROOT / "bench/bars.toml"
+
 
 def rows_of(workload: str, values: dict[str, float], unit: str, target: Target | None) -> Iterator[Row]:
     """`values` are by back end, and the target is the GPU's."""
@@ -80,10 +82,12 @@ def debs(build: Build) -> Iterator[Row]:
     yield Row(name, "the contest's best", 3.6, "M events/s", note=f"{PUBLISHED}, through gRPC")
 
 
-def step_rows(name: str, lines: dict[str, str], target: Target) -> Iterator[Row]:
+def step_rows(name: str, lines: dict[str, str], target: Target | None) -> Iterator[Row]:
     notes = {
         backend_name(kind): f"p50; p99 {rounded(p99)}" for kind, p99 in figures("p99 # us", lines).items()
     }
+    if "cpu" in lines:
+        notes[backend_name("cpu")] += f"; threads that compute: {figure('cpu .# thread', lines['cpu']):.0f}"
     for row in rows_of(name, figures("p50 # us", lines), "µs", target):
         yield replace(row, note=notes.get(row.program, row.note))
 
@@ -92,9 +96,9 @@ def bars(build: Build) -> Iterator[Row]:
     for symbols, steps, target, tacuda in ((4096, 1000, 80, 161), (65_536, 200, 350, 764)):
         name = f"`bars`, a step of {symbols:,} symbols"
         sizes = {"symbols": symbols, "steps": build.scaled(steps), "lead": build.scaled(steps / 4)}
-        yield from step_rows(
-            name, build.bench("steps", ROOT / "bench/bars.toml", spin=1, **sizes), at_most(target)
-        )
+        yield from step_rows(name, build.bench("steps", BARS, spin=1, **sizes), at_most(target))
+        ready_made = build.bench("steps", BARS, spin=1, trades=0, **sizes)
+        yield from step_rows(f"{name}, from ready-made bars", ready_made, None)
         yield Row(name, "tacuda", tacuda, "µs", note=PUBLISHED)
 
 
@@ -107,9 +111,7 @@ def latency(build: Build) -> Iterator[Row]:
         if backend not in build.backends:
             yield Row(name, "CUDA", target=targets[0], note="no GPU")
             continue
-        line = build.bench("latency", TICKS, backend=backend, rate=rate, seconds=3 * build.scale, spin=1)[
-            backend
-        ]
+        line = build.bench("latency", TICKS, rate=rate, seconds=3 * build.scale, spin=1)[backend]
         for share, target in zip(("p50", "p99"), targets, strict=True):
             yield Row(
                 name,
