@@ -130,12 +130,17 @@ BarClock::Admitted BarClock::admit(TickSpan ticks, Batch& batch, std::size_t mos
 bool BarClock::sort_out_kinds(Batch& batch) const {
   const std::span kinds(batch.ticks.kind, batch.ticks.count);
   std::uint8_t highest = 0;
-  for (const TickKind kind : kinds) highest = std::max(highest, static_cast<std::uint8_t>(kind));
+  std::uint8_t conditions = 0;
+  for (const TickKind kind : kinds) {
+    highest = std::max(highest, static_cast<std::uint8_t>(kind));
+    // Only kinds with a condition have this bit.
+    conditions |= static_cast<std::uint8_t>(kind) & static_cast<std::uint8_t>(Condition::special);
+  }
   const auto last = static_cast<TickKind>(highest);
   batch.quotes = last >= TickKind::quote ? std::ranges::count(kinds, TickKind::quote) : 0;
   batch.parts = is_part(last) ? std::ranges::count_if(kinds, is_part) : 0;
   batch.has_columns = last == TickKind::column;
-  if (!keeps_special_ || last < TickKind::special_trade) return false;
+  if (!keeps_special_ || conditions == 0) return false;
   std::ranges::transform(kinds, kinds.begin(), as_regular);
   return true;
 }
