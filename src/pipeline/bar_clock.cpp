@@ -35,6 +35,20 @@ std::uint8_t events_of(TickKind kind, SpecialTrades special) {
                                                               : Events::trades);
 }
 
+/// Counts in bytes, of which a vector holds eight times as many as of the counts of `std::count_if`.
+template <class Test>
+std::uint32_t count_kinds(std::span<const TickKind> kinds, const Test& test) {
+  constexpr std::size_t together = 240;
+  std::uint32_t total = 0;
+  for (std::size_t at = 0; at < kinds.size(); at += together) {
+    std::uint8_t count = 0;
+    for (const TickKind kind : kinds.subspan(at, std::min(together, kinds.size() - at)))
+      count += test(kind) ? 1 : 0;
+    total += count;
+  }
+  return total;
+}
+
 }  // namespace
 
 BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace, unsigned threads)
@@ -137,8 +151,9 @@ bool BarClock::sort_out_kinds(Batch& batch) const {
     conditions |= static_cast<std::uint8_t>(kind) & static_cast<std::uint8_t>(Condition::special);
   }
   const auto last = static_cast<TickKind>(highest);
-  batch.quotes = last >= TickKind::quote ? std::ranges::count(kinds, TickKind::quote) : 0;
-  batch.parts = is_part(last) ? std::ranges::count_if(kinds, is_part) : 0;
+  batch.quotes =
+      last >= TickKind::quote ? count_kinds(kinds, [](TickKind kind) { return kind == TickKind::quote; }) : 0;
+  batch.parts = is_part(last) ? count_kinds(kinds, [](TickKind kind) { return is_part(kind); }) : 0;
   batch.has_columns = last == TickKind::column;
   if (!keeps_special_ || conditions == 0) return false;
   std::ranges::transform(kinds, kinds.begin(), as_regular);
