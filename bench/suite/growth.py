@@ -2,6 +2,7 @@
 
 import json
 import re
+import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -37,8 +38,11 @@ def print_tenfold(build: Build) -> None:
         "job", *(f"{backend_name(kind)}: {unit}" for kind in build.backends for unit in ("s", "MiB"))
     )
     for name, (tape, config) in jobs.items():
-        replays = [build.replay(tape, config, backend) for backend in build.backends]
-        cells = [rounded(value) for replay in replays for value in (replay_seconds(replay), replay.peak_mib)]
+        cells = []
+        for backend in build.backends:
+            replays = [build.replay(tape, config, backend) for _ in range(build.runs)]
+            seconds = statistics.median(map(replay_seconds, replays))
+            cells += [rounded(seconds), rounded(max(replay.peak_mib for replay in replays))]
         print_cells(name, *cells)
 
 
@@ -61,7 +65,7 @@ def print_shapes(build: Build, peers: Peers, plot: Path) -> None:
     for batch, ticks in TICKS_BY_BATCH.items():
         sizes = {"ticks": build.scaled(ticks), "lead": build.scaled(min(ticks, 6e6)), "batch": batch}
         for skew in SKEWS:
-            for backend, line in build.bench("ticks", TICKS, skew=skew, runs=1, **sizes).items():
+            for backend, line in build.bench("ticks", TICKS, skew=skew, runs=build.runs, **sizes).items():
                 curves[backend_name(backend)][skew].append(figure("# M ticks/s", line))
         print_cells(
             f"{batch:,}", *(rounded(rates[-1]) for curve in curves.values() for rates in curve.values())

@@ -75,7 +75,7 @@ def collect(rows: Iterator[Row]) -> list[Row]:
 def report(build: Build, peers: Peers, parts: list[str], plot: Path) -> bool:
     """Returns whether every part gave its figures."""
     print(
-        f"{hardware(build)}. Medians of {build.runs} runs, or of the steps in one; tenfold and plot run once.",
+        f"{hardware(build)}. Medians of {build.runs} runs, or of the steps in one.",
         *[f"A trial at scale {build.scale}."] * (build.scale < 1),
     )
     if {*ONE_CORE, *WORKLOADS} & {*parts}:
