@@ -17,7 +17,9 @@ class FewRows {
 
   /// Whether one thread may take all of a symbol's rows.
   bool are_spread_thin(const Rows& rows) const {
-    if (rows.count <= max_rows) return rows.count <= 4 * rows.segments + 256;
+    // A symbol has at most a bar for each step, but may have a tenth of all ticks.
+    const std::uint32_t most_uneven = rows.closes_at != nullptr ? max_rows : 1024;
+    if (rows.count <= most_uneven) return rows.count <= 4 * rows.segments + 256;
     // Among so many, one symbol could have thousands. And maps may take scratch memory for each row.
     return rows.count <= 8 * max_rows && rows.count <= rows.segments + 256;
   }
