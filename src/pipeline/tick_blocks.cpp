@@ -25,14 +25,15 @@ summarise_block(const Nanos* time, const TickKind* kind) {
 }  // namespace
 
 const std::vector<TickBlocks::Summary>& TickBlocks::summarise(const TickSpan& ticks) {
-  constexpr std::size_t share = 512;
+  constexpr std::size_t share = 64;
+  constexpr std::size_t most_alone = 512;
   const std::size_t blocks = ticks.count / ticks_in_each;
   summaries_.resize(blocks);
   const auto summarise_range = [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i)
       summaries_[i] = summarise_block(ticks.time + i * ticks_in_each, ticks.kind + i * ticks_in_each);
   };
-  if (threads_ < 2 || blocks <= share) {
+  if (threads_ < 2 || blocks <= most_alone) {
     summarise_range(0, blocks);
     return summaries_;
   }
