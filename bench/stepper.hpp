@@ -83,7 +83,7 @@ class Stepper final : public TickSource, public Sink {
       is_amid_step_ = tick.kind != TickKind::clock;
     }
     if (is_amid_step_ && step_ >= lead_)
-      throw UsageError("a step takes several batches, and only the last would be timed; give a larger batch");
+      throw UsageError("a step does not fit in one batch, and only its last would be timed");
     if (is_amid_step_) return count;
     ++step_;
     began_ = steady_now();
