@@ -33,10 +33,6 @@ struct StageGroups {
   std::vector<TaskGroup> recurrences;
 };
 
-constexpr bool is_extreme(Op op) {
-  return op == Op::window_min || op == Op::window_max;
-}
-
 /// The look-backs, windows and recurrences of a stage, and then its rings.
 void run_tasks(const Stage& stage, const StageGroups& groups, const Chunk& chunk);
 

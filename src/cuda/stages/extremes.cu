@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(32 * warps)
 }  // namespace
 
 bool fits_table(const Task& task) {
-  return (task.op == Op::window_min || task.op == Op::window_max) && task.parameters.length <= longest_window;
+  return is_extreme(task.op) && task.parameters.length <= longest_window;
 }
 
 bool tables_pay(const Rows& rows, const GroupedTasks& extremes) {

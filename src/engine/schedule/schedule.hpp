@@ -56,6 +56,11 @@ constexpr bool remembers_b(Op op) {
   return op == Op::window_covariance;
 }
 
+/// Such windows of one column can share a table.
+constexpr bool is_extreme(Op op) {
+  return op == Op::window_min || op == Op::window_max;
+}
+
 inline constexpr std::uint32_t max_serial_registers = 4096;
 
 /// A node of a serial program. `Op::input` loads a column, and any other stores its result if it has one.
