@@ -59,10 +59,11 @@ BarClock::BarClock(const Plan& plan, const SymbolTable& symbols, Nanos grace, un
       keeps_special_(plan.special_trades == SpecialTrades::keep),
       grace_(grace),
       clock_(min_time - grace) {
-  for (std::size_t kind = 0; kind < events_of_.size(); ++kind)
+  for (std::size_t kind = 0; kind < events_of_.size(); ++kind) {
     events_of_[kind] = events_of(static_cast<TickKind>(kind), plan.special_trades);
-  for (std::uint8_t kind = 0; kind <= static_cast<std::uint8_t>(TickKind::column); ++kind)
-    kinds_of_[events_of_[kind]] |= TickBlocks::bit_of(static_cast<TickKind>(kind));
+    if (kind < TickBlocks::most_kinds)
+      kinds_of_[events_of_[kind]] |= TickBlocks::bit_of(static_cast<TickKind>(kind));
+  }
   for (FrameId id = 0; id < plan.frames.size(); ++id) {
     const Frame& frame = plan.frames[id];
     if (frame.cadence != Cadence::time) continue;

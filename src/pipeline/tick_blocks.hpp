@@ -19,7 +19,10 @@ class TickBlocks {
     std::uint32_t kinds = 0;  ///< each has its `bit_of`
   };
 
-  static constexpr std::uint32_t bit_of(TickKind kind) { return 1U << static_cast<unsigned>(kind) % 32; }
+  static constexpr unsigned most_kinds = 32;
+  static constexpr std::uint32_t bit_of(TickKind kind) {
+    return 1U << static_cast<unsigned>(kind) % most_kinds;
+  }
 
   /// `threads` are the most that it may use.
   explicit TickBlocks(unsigned threads) : threads_(threads) {}
