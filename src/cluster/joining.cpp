@@ -47,7 +47,7 @@ void set_recording_aside(const RecordFolder& folder, const JoinOptions& options)
   };
   for (const RecordFile& file : folder.checkpoints()) move(file.path);
   options.set_results_aside(name);
-  for (const char* file : {"sent", "written"}) move(fs::path(folder.path()) / file);
+  for (const std::string_view file : RecordFolder::progress_files) move(folder.path_of(file));
   for (const RecordFile& file : tapes) move(file.path);
   log_warning(fmt::format(
       "the tapes and --out files so far cannot be continued, and are now in folders named {}", name));

@@ -90,7 +90,7 @@ bool is_recorded_with_other_files(const std::vector<ReplaySegment>& segments, co
 }
 
 bool is_daemons_own(const fs::path& name) {
-  return name == "sent" || name == "written" || name == "alerted";
+  return std::ranges::count(RecordFolder::progress_files, name.native()) > 0;
 }
 
 }  // namespace

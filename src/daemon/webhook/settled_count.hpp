@@ -6,9 +6,8 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
-#include <string>
 
-#include "runtime/record/disk_file.hpp"
+#include "runtime/record/folder.hpp"
 
 namespace tapewarp {
 
@@ -16,10 +15,8 @@ namespace tapewarp {
 /// it too low, which only repeats alerts.
 class SettledCount {
  public:
-  static std::string path_in(const std::string& folder) { return folder + "/alerted"; }
-
-  SettledCount(const std::string& folder, std::uint64_t run)
-      : file_(path_in(folder), O_RDWR | O_CREAT), run_(run) {}
+  SettledCount(const RecordFolder& folder, std::uint64_t run)
+      : file_(folder.path_of(RecordFolder::alerted), O_RDWR | O_CREAT), run_(run) {}
 
   /// Nothing if no earlier process of this run had a webhook.
   std::optional<std::uint64_t> read() const {

@@ -53,7 +53,7 @@ void Webhook::open(const Recording* recording, bool counts_on, const std::atomic
   if (recording == nullptr) {
     log_warning("webhook: without [record], alerts that wait are lost when the daemon ends");
   } else {
-    settled_ = std::make_unique<SettledCount>(recording->folder.path(), recording->recorder.run());
+    settled_ = std::make_unique<SettledCount>(recording->folder, recording->recorder.run());
     std::optional<std::uint64_t> count = settled_->read();
     if (count && count != all_settled && !counts_on) {
       warn_("any alerts that waited are lost with the checkpoints");
@@ -67,8 +67,8 @@ void Webhook::open(const Recording* recording, bool counts_on, const std::atomic
 }
 
 void Webhook::note_absence(const Recording& recording) {
-  if (!std::filesystem::exists(SettledCount::path_in(recording.folder.path()))) return;
-  SettledCount settled(recording.folder.path(), recording.recorder.run());
+  if (!std::filesystem::exists(recording.folder.path_of(RecordFolder::alerted))) return;
+  SettledCount settled(recording.folder, recording.recorder.run());
   if (settled.read().value_or(all_settled) == all_settled) return;
   log_warning("this recording had a [webhook], and any alerts that still waited for it are dropped");
   settled.write([] { return all_settled; });

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/record/disk_file.hpp"
@@ -36,10 +38,17 @@ std::vector<RecordFile> list_checkpoints(const std::string& folder);
 /// are left alone. Any thread may use it.
 class RecordFolder {
  public:
+  /// The files that say how far the outputs have come.
+  static constexpr std::string_view sent = "sent";
+  static constexpr std::string_view written = "written";
+  static constexpr std::string_view alerted = "alerted";
+  static constexpr std::array progress_files{sent, written, alerted};
+
   /// Creates it, and removes what an earlier process left unfinished. Throws Error if it is in use.
   explicit RecordFolder(const std::string& path);
 
   const std::string& path() const { return folder_.path(); }
+  std::string path_of(std::string_view name) const { return (path() + '/').append(name); }
   /// Both are oldest first.
   std::vector<RecordFile> tapes() const;
   std::vector<RecordFile> checkpoints() const;

@@ -18,7 +18,7 @@ Nanos wall_time_of_sending() {
 }  // namespace
 
 SentCount::SentCount(const RecordFolder& folder, std::uint64_t run)
-    : file_(folder.path() + "/sent", O_RDWR | O_CREAT), stored_{run, boot_id()} {
+    : file_(folder.path_of(RecordFolder::sent), O_RDWR | O_CREAT), stored_{run, boot_id()} {
   Stored found;
   const std::size_t bytes = file_.read(sizeof found).copy(reinterpret_cast<char*>(&found), sizeof found);
   if (bytes < offsetof(Stored, lead) || found.run != run) return;
