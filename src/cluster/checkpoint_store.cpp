@@ -21,6 +21,7 @@ constexpr std::string_view awaited_store = "the cluster's store of checkpoints";
 constexpr std::size_t most_chunk_bytes = std::size_t{256} << 10;
 /// A chunk that is still missing then has been replaced.
 constexpr Nanos patience_with_chunk = 5 * second;
+constexpr auto between_checks = std::chrono::seconds(2);
 
 std::string base64url(std::string_view bytes) {
   std::string text(4 * ((bytes.size() + 2) / 3), '\0');
@@ -66,6 +67,7 @@ bool CheckpointStore::drop_older_objects() {
 }
 
 bool CheckpointStore::upload(const std::string& path, const GivesUp& gives_up) {
+  uploaded_id_.clear();
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Error("cannot read " + path);
   const auto insist = [&](const auto& attempt) {
@@ -75,7 +77,7 @@ bool CheckpointStore::upload(const std::string& path, const GivesUp& gives_up) {
                                          config_.servers.size(),
                                          -1,
                                          R"(,"discard":"new","allow_rollup_hdrs":true)"};
-  if (!insist([&] { return stream_.define(definition) && drop_older_objects(); })) return false;
+  if (!insist([&] { return stream_.create(definition) && drop_older_objects(); })) return false;
 
   const std::string inbox = NatsConnection::new_inbox();
   const std::string id = inbox.substr(inbox.find('.') + 1);
@@ -95,9 +97,18 @@ bool CheckpointStore::upload(const std::string& path, const GivesUp& gives_up) {
   const std::string head = fmt::format(
       R"({{"name":"{}","bucket":"{}","nuid":"{}","size":{},"chunks":{},"digest":"{}","options":{{"max_chunk_size":{}}}}})",
       object_name, bucket_, id, size, chunks, digest.finish(), room.size());
-  return insist([&] {
-    return stream_.append(subject('M', base64url(object_name)), head, {{"Nats-Rollup", "sub"}});
-  });
+  const std::vector<NatsHeader> in_place{{"Nats-Rollup", "sub"}};
+  if (!insist([&] { return stream_.append(subject('M', base64url(object_name)), head, in_place); }))
+    return false;
+  uploaded_path_ = path;
+  uploaded_id_ = id;
+  return true;
+}
+
+std::string CheckpointStore::overwritten() {
+  if (uploaded_id_.empty()) return {};
+  const auto head = stream_.get_last(subject('M', base64url(object_name)));
+  return head && JsonFields(head->data()).text("/nuid") != uploaded_id_ ? uploaded_path_ : "";
 }
 
 bool CheckpointStore::download(const std::string& path, const GivesUp& gives_up) {
@@ -123,8 +134,8 @@ bool CheckpointStore::download(const std::string& path, const GivesUp& gives_up)
   return digest.finish() == object.text("/digest");
 }
 
-CheckpointUploader::CheckpointUploader(const ClusterConfig& config)
-    : store_(config), thread_([this](const std::stop_token& stop) { upload_offered(stop); }) {}
+CheckpointUploader::CheckpointUploader(CheckpointStore& store)
+    : store_(store), thread_([this](const std::stop_token& stop) { upload_offered(stop); }) {}
 
 void CheckpointUploader::offer(std::string path) {
   const std::scoped_lock lock(mutex_);
@@ -134,11 +145,14 @@ void CheckpointUploader::offer(std::string path) {
 
 void CheckpointUploader::upload_offered(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (offered_.wait(lock, stop, [&] { return !path_.empty(); }) && !stop.stop_requested()) {
-    const std::string path = std::exchange(path_, {});
+  while (true) {
+    offered_.wait_for(lock, stop, between_checks, [&] { return !path_.empty(); });
+    if (stop.stop_requested()) return;
+    std::string path = std::exchange(path_, {});
     lock.unlock();
     try {
-      store_.upload(path, [&] { return stop.stop_requested(); });
+      if (path.empty()) path = store_.overwritten();
+      if (!path.empty()) store_.upload(path, [&] { return stop.stop_requested(); });
     } catch (const Error& error) {
       log_warning(fmt::format("a checkpoint was not shared with the cluster: {}", error.what()));
     }

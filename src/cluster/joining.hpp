@@ -10,8 +10,9 @@ struct JoinOptions {
   RecordSettings record;
   /// The recording cannot go on, and makes way for one that begins at the store's checkpoint.
   bool is_anew = false;
-  /// Is given the name of a folder, and moves this daemon's result files there.
-  std::function<void(const std::string&)> set_results_aside;
+  /// Is given the name of a folder and the checkpoint to begin at, and moves this daemon's result files
+  /// there.
+  std::function<void(const std::string&, const Checkpoint&)> set_results_aside;
   /// Takes out of another daemon's checkpoint what holds only for that daemon.
   std::function<void(Checkpoint&)> adopt;
 };
@@ -30,7 +31,8 @@ struct LogEnd {
 
 /// Waits for the log, and leaves a recording in the folder that the log can continue. The result has no last
 /// entry if there was no cluster yet, and `writer` has begun to found it. Throws NotJoined after a
-/// `stop`, and UsageError if the folder holds another run.
+/// `stop`, and UsageError if the folder holds another run, or one that a cluster of another name goes on
+/// with.
 LogEnd join_cluster(const JoinOptions& options, const RecordFolder& folder, LogWriter& writer,
                     const std::atomic<bool>& stop);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "cluster/membership.hpp"
 #include "core/steady_clock.hpp"
 #include "monitor/log.hpp"
 
@@ -50,17 +51,20 @@ LogSource& ClusterMember::follow(Recorder& recorder, LogSource::Hooks hooks) {
 }
 
 void ClusterMember::found(const Recording& recording, std::uint64_t published) {
-  if (!CheckpointStore(config_).upload(recording.folder.checkpoints().back().path,
-                                       [&] { return stop_.load(); }))
-    throw NotJoined();
+  const auto gives_up = [this] {
+    writer_.tend();
+    return stop_.load();
+  };
+  if (!store_.upload(recording.folder.checkpoints().back().path, gives_up)) throw NotJoined();
   signals_ = published;
   writer_.set_published(published);
   writer_.open(recording.recorder.run(), !recording.past.parts.empty());
+  Membership(recording.folder).set(config_.name, false);
 }
 
 std::uint64_t ClusterMember::lead(Recording& recording) {
   recording.recorder.set_mirror(this);
-  uploader_.emplace(config_);
+  uploader_.emplace(store_);
   shared_checkpoints_ = recording.checkpointer.written();
   // It is not known how old the shared one is.
   if (!is_founder()) recording.checkpointer.make_due();
@@ -130,6 +134,7 @@ ClusterReadings ClusterMember::readings() const {
     if (signal_stream_) {
       const std::uint64_t signals = signals_;
       readings.unstored_signals = signals - std::min(signals, signal_stream_->stored());
+      readings.unstored_age = since(signal_stream_->waiting_since());
     }
   } else if (source_) {
     const LogReader& reader = source_->reader();

@@ -76,6 +76,7 @@ class ClusterMember final : TapeMirror {
   std::optional<SignalStream> signal_stream_;
   bool leads_ = false;
 
+  CheckpointStore store_{config_};
   std::optional<CheckpointUploader> uploader_;
   std::uint64_t shared_checkpoints_ = 0;
   std::uint64_t bytes_at_checkpoint_ = 0;

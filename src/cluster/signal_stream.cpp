@@ -37,17 +37,18 @@ SignalStream::SignalStream(const ClusterConfig& config, std::uint64_t run, std::
       id_stem_(fmt::format("{:016x}-", run)),
       stop_(stop),
       connection_(config.servers),
-      stream_(connection_, fmt::format("tapewarp_{}_signals", config.name)),
       stored_(position),
       thread_([this](const std::stop_token& token) { send_all(token); }) {}
 
 void SignalStream::add(std::uint64_t position, std::string_view topic, std::string_view json) {
   Signal signal{position, subject_of(config_.signals, topic),
-                fmt::format(R"({},"position":{}}})", json.substr(0, json.size() - 1), position)};
+                fmt::format(R"({},"position":{}}})", json.substr(0, json.size() - 1), position),
+                steady_now()};
   std::unique_lock lock(mutex_);
   while (waiting_bytes_ > most_queued_bytes && !stop_) changed_.wait_for(lock, std::chrono::milliseconds(20));
   if (position < stored_) return;
   waiting_bytes_ += waiting_.emplace_back(std::move(signal)).bytes();
+  waiting_since_ = waiting_.front().added;
   changed_.notify_all();
 }
 
@@ -68,11 +69,7 @@ void SignalStream::send_all(const std::stop_token& stop) {
       }
     });
   };
-  const JetStream::Definition definition{{config_.signals + ".>"},
-                                         config_.servers.size(),
-                                         static_cast<std::int64_t>(config_.signals_size),
-                                         R"(,"discard":"old")"};
-  insist([&] { return stream_.define(definition); });
+  insist([&] { return open(); });
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, stop, [&] { return !waiting_.empty(); });
@@ -82,11 +79,34 @@ void SignalStream::send_all(const std::stop_token& stop) {
   }
 }
 
+/// A cluster that has been given a new name finds its subject taken. It goes on in that stream if it has this
+/// run's signals, and so do the stream's consumers.
+bool SignalStream::open() {
+  const JetStream::Definition definition{{config_.signals + ".>"},
+                                         config_.servers.size(),
+                                         static_cast<std::int64_t>(config_.signals_size),
+                                         R"(,"discard":"old")"};
+  const std::string own = fmt::format("tapewarp_{}_signals", config_.name);
+  if (stream_.emplace(connection_, own).create(definition) && stream_->update(definition)) return true;
+  const std::string holder = stream_->find_holder(definition.subjects.front());
+  if (holder.empty() || holder == own) return false;
+  const std::optional<JetStream::Range> range = stream_.emplace(connection_, holder).range();
+  const std::optional<NatsMessage> last = range && range->last > 0 ? stream_->get(range->last) : std::nullopt;
+  if (last && last->header("Nats-Msg-Id").starts_with(id_stem_)) return stream_->update(definition);
+  if (range) {
+    connection_.give_up_server(fmt::format(
+        "the stream {} has the subject {}, and does not end with a signal of this run. Delete it, "
+        "or give `signals` another subject",
+        holder, config_.signals));
+  }
+  return false;
+}
+
 bool SignalStream::find_end() {
-  const std::optional<JetStream::Range> range = stream_.range();
+  const std::optional<JetStream::Range> range = stream_->range();
   if (!range) return false;
   if (range->last > 0 && range->first <= range->last) {
-    const std::optional<NatsMessage> last = stream_.get(range->last);
+    const std::optional<NatsMessage> last = stream_->get(range->last);
     if (!last) return false;
     if (const std::string_view id = last->header("Nats-Msg-Id"); id.starts_with(id_stem_)) {
       std::uint64_t position = 0;
@@ -115,7 +135,7 @@ bool SignalStream::send_some() {
   for (std::size_t i = 0; i + 1 < some.size(); ++i) {
     if (!connection_.publish(some[i].subject, "", some[i].json, headers_of(some[i]))) return false;
   }
-  const auto receipt = stream_.append(some.back().subject, some.back().json, headers_of(some.back()));
+  const auto receipt = stream_->append(some.back().subject, some.back().json, headers_of(some.back()));
   if (!receipt) return false;
   if (!receipt->is_stored || receipt->sequence != sequence) {
     connection_.give_up_server("somebody else writes to the stream");
@@ -135,6 +155,7 @@ void SignalStream::drop_stored(std::uint64_t position) {
   stored_ = std::max(stored_.load(), position);
   for (; !waiting_.empty() && waiting_.front().position < stored_; waiting_.pop_front())
     waiting_bytes_ -= waiting_.front().bytes();
+  waiting_since_ = waiting_.empty() ? never : waiting_.front().added;
   changed_.notify_all();
 }
 

@@ -25,17 +25,21 @@ class SignalStream {
   void flush();
   /// For any thread: the position of the first that may not be stored.
   std::uint64_t stored() const { return stored_; }
+  /// For any thread: when the oldest that waits was added, by the steady clock, or `never`.
+  Nanos waiting_since() const { return waiting_since_; }
 
  private:
   struct Signal {
     std::uint64_t position;
     std::string subject;
     std::string json;
+    Nanos added;
 
     std::size_t bytes() const { return sizeof(Signal) + subject.size() + json.size(); }
   };
 
   void send_all(const std::stop_token& stop);
+  bool open();
   bool find_end();
   bool send_some();
   void drop_stored(std::uint64_t position);
@@ -44,7 +48,7 @@ class SignalStream {
   const std::string id_stem_;
   const std::atomic<bool>& stop_;
   NatsConnection connection_;
-  JetStream stream_;
+  std::optional<JetStream> stream_;             // from `open` on
   std::optional<std::uint64_t> last_sequence_;  // empty after any failure
 
   std::mutex mutex_;
@@ -52,6 +56,7 @@ class SignalStream {
   std::deque<Signal> waiting_;
   std::size_t waiting_bytes_ = 0;
   std::atomic<std::uint64_t> stored_;
+  std::atomic<Nanos> waiting_since_{never};
   std::jthread thread_;
 };
 

@@ -4,11 +4,13 @@
 
 #include <filesystem>
 #include <regex>
+#include <set>
 
 #include "cluster/member.hpp"
 #include "core/steady_clock.hpp"
 #include "daemon/advice.hpp"
 #include "daemon/daemon.hpp"
+#include "feeds/live/feed_positions.hpp"
 #include "feeds/live/live_feeds.hpp"
 #include "monitor/log.hpp"
 #include "runtime/reload/records.hpp"
@@ -29,6 +31,23 @@ void move_result_files(const std::filesystem::path& out, const Plan& plan, const
   if (!files.empty()) std::filesystem::create_directory(out / subfolder);
   for (const std::filesystem::path& file : files)
     std::filesystem::rename(file, out / subfolder / file.filename());
+}
+
+/// Once for each, and `seen` has those that have been looked at.
+void warn_of_missing_feeds(std::string_view cursor, const std::vector<FeedConfig>& own,
+                           std::set<std::string, std::less<>>& seen) {
+  each_feed_position(cursor, [&](const FeedPosition& feed) {
+    if (seen.contains(feed.name)) return;
+    seen.emplace(feed.name);
+    const auto is_same = [&](const FeedConfig& config) {
+      return config.name == feed.name && config.type == feed.type;
+    };
+    if (std::ranges::any_of(own, is_same)) return;
+    log_warning(fmt::format(
+        "the leader has the {} feed {}, which this configuration lacks. A takeover would end it, and "
+        "a feed of another name would not go on from its position",
+        feed.type, feed.name));
+  });
 }
 
 void run_with_advice(Daemon& daemon) {
@@ -53,8 +72,11 @@ std::unique_ptr<ClusterMember> Daemon::join() {
   }
   const JoinOptions options{
       *config_.cluster, *config_.settings.record, options_.joins_anew,
-      [this](const std::string& name) {
+      [this](const std::string& name, const Checkpoint& next) {
         move_result_files(options_.outputs.out, config_.formulas->plan, name);
+        // A reload may have given the cluster frames that this configuration lacks.
+        move_result_files(options_.outputs.out,
+                          compile_recorded(next.opening.formulas, "the cluster's checkpoint")->plan, name);
       },
       [](Checkpoint& checkpoint) { checkpoint.outputs = Outputs::without_files(checkpoint.outputs); }};
   return std::make_unique<ClusterMember>(options, symbols_, context_.stop);
@@ -89,8 +111,10 @@ bool Daemon::stand_by() {
     get_ready_if_asked(followed->candidacy());
     return failed_ || reload_wanted_ || context_.stop;
   };
-  const auto take = [this](std::string_view encoded, EventSpan events) {
+  std::set<std::string, std::less<>> seen_feeds;
+  const auto take = [this, &seen_feeds](std::string_view encoded, EventSpan events) {
     const Delivery delivery = encoded.empty() ? Delivery{} : decode_delivery(encoded, symbols_);
+    warn_of_missing_feeds(delivery.cursor, config_.feeds, seen_feeds);
     feeds_.advance(delivery.cursor);
     clock_.follow(delivery.held);
     clock_.follow(events);

@@ -156,6 +156,8 @@ std::string cluster_faults(const ClusterReadings& cluster) {
     return fmt::format("the cluster's log has not answered for {:.1f} s\n", seconds(cluster.silence));
   if (cluster.lag >= longest_healthy_pause)
     return fmt::format("{} s behind the cluster's log\n", cluster.lag / second);
+  if (cluster.unstored_age >= longest_healthy_pause)
+    return fmt::format("signals have waited {} s for their stream\n", cluster.unstored_age / second);
   return cluster.lease_age >= cluster.lease ? "the cluster has no leader\n" : "";
 }
 

@@ -38,6 +38,7 @@ struct ClusterReadings {
   std::uint64_t appends = 0;
   Nanos append_time = 0;
   std::uint64_t unstored_signals = 0;
+  Nanos unstored_age = 0;  ///< of the oldest of those
 };
 
 /// The daemon at one moment. Counts are from the start of the process, across reloads.

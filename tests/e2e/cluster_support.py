@@ -366,6 +366,19 @@ def alone(tapewarp, brokers, market, formulas=SIGNALS):
     return node.lead()
 
 
+def pair(tapewarp, brokers, market, **keys):
+    return [Node(tapewarp, brokers, name, market.feed(), **keys) for name in "ab"]
+
+
+def assert_is_tail(files, whole):
+    assert files.keys() == whole.keys()
+    for name, data in files.items():
+        header, rows = data.split(b"\n", 1)
+        assert rows
+        assert whole[name].startswith(header)
+        assert whole[name].endswith(b"\n" + rows)
+
+
 def content(text):
     """A signal, less what may differ between two runs or two deliveries."""
     return {
@@ -416,6 +429,10 @@ def stored_signals(brokers, count):
         return [await jetstream.get_msg("tapewarp_desk_signals", n) for n in range(1, last + 1)]
 
     return brokers.ask(all_of_them)
+
+
+async def stored_checkpoint(jetstream):
+    return (await (await jetstream.object_store("tapewarp_desk")).get("checkpoint")).data
 
 
 async def log_state(jetstream):

@@ -18,13 +18,16 @@ from cluster_support import (
     Market,
     Node,
     alone,
+    assert_is_tail,
     cluster_table,
     count_signals,
     end,
     log_state,
     overrun_the_log,
+    pair,
     send,
     stop_reference,
+    stored_checkpoint,
     stored_signals,
     wait_for_files,
 )
@@ -44,19 +47,6 @@ def brokers(tapewarp):
 def market():
     with Market(4000) as session:
         yield session
-
-
-def pair(tapewarp, brokers, market, **keys):
-    return [Node(tapewarp, brokers, name, market.feed(), **keys) for name in "ab"]
-
-
-def assert_is_tail(files, whole):
-    assert files.keys() == whole.keys()
-    for name, data in files.items():
-        header, rows = data.split(b"\n", 1)
-        assert rows
-        assert whole[name].startswith(header)
-        assert whole[name].endswith(b"\n" + rows)
 
 
 def test_a_standby_is_silent_until_it_takes_over(tapewarp, brokers, market, context):
@@ -137,10 +127,6 @@ def test_one_that_is_late_or_far_behind_starts_from_a_checkpoint(tapewarp, broke
     since = b.table("tick.csv").time.iloc[-100]
     warm = b.program.files("tapes", "--from", since, "--warm", config=SIGNALS)
     assert warm["tick.csv"].splitlines()[1:] == b.files()["tick.csv"].splitlines()[-100:]
-
-
-async def stored_checkpoint(jetstream):
-    return (await (await jetstream.object_store("tapewarp_desk")).get("checkpoint")).data
 
 
 def test_a_warm_up_and_a_reload_reach_the_standby_and_outlast_the_leader(tapewarp, market):
@@ -344,6 +330,9 @@ def test_tls_and_credentials_come_from_the_environment_and_reach_no_file(tapewar
         a.cluster = a.cluster.replace("127.0.0.1", "localhost")
         a.start(env=os.environ | good)
         assert a.daemon.process.wait(PATIENCE) == 1, "the certificate is for another name"
+        a.cluster = cluster_table(brokers.ports)
+        assert a.start(env=os.environ | good).daemon.process.wait(PATIENCE) == 1
+        assert "write tls://" in a.daemon.log
         a.cluster = cluster_table(brokers.ports, "tls")
         a.lead(env=os.environ | good)
         send(market, 200, a)

@@ -21,6 +21,7 @@ constexpr Nanos patience_after_stop = 3 * second;
 constexpr Nanos patience_with_short_log = 10 * second;
 /// How long ZeroMQ may take to hand a signal to the network.
 constexpr Nanos time_to_leave = second;
+constexpr Nanos between_resizings = 10 * second;
 
 std::uint64_t draw_id() {
   std::random_device device;
@@ -157,6 +158,13 @@ bool LogWriter::write_message(std::string_view payload) {
   return true;
 }
 
+/// Only the leader does this, since its checkpoints must follow each other within that size.
+bool LogWriter::resize() {
+  if (stream_.update(log_definition(config_))) return true;
+  log_warning("log_size is not yet applied: " + connection_.fault());
+  return false;
+}
+
 void LogWriter::renew_periodically(const std::stop_token& stop) {
   const Nanos interval = std::min(config_.lease / renewals_per_lease, longest_between_renewals);
   std::mutex mutex;
@@ -164,10 +172,12 @@ void LogWriter::renew_periodically(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   std::uint64_t sampled = published_;
   Nanos sampled_at = steady_now();
+  Nanos next_resizing = 0;
   while (!stopped.wait_for(sleeping, stop, std::chrono::nanoseconds(interval / 2),
                            [&] { return stop.stop_requested(); })) {
     const std::scoped_lock lock(writing_);
     if (is_ended_) return;
+    if (steady_now() >= next_resizing) next_resizing = resize() ? never : steady_now() + between_resizings;
     const Nanos now = steady_now();
     if (now - sampled_at >= time_to_leave) {
       next_.published = std::max(next_.published, std::exchange(sampled, published_));

@@ -20,6 +20,7 @@ class LogWriter {
   ~LogWriter() { leave(); }
 
   /// Takes the lease, unless the log has gone on past `after`. Without a `run`, it founds the log anew.
+  /// The log then gets this daemon's `log_size`.
   bool claim(const LogPosition& after, std::uint64_t run, std::uint64_t published);
   /// Ends the founding. `is_older` if the run has had events before.
   void open(std::uint64_t run, bool is_older);
@@ -49,6 +50,7 @@ class LogWriter {
   /// These need `writing_`.
   void write(EntryKind kind, std::string_view payload);
   bool write_message(std::string_view payload);
+  bool resize();
   void renew_periodically(const std::stop_token& stop);
 
   const ClusterConfig& config_;

@@ -66,8 +66,9 @@ bool NatsConnection::connect() {
     refusals_ = is_refusal ? refusals_ + 1 : 0;
     give_up_server(status == NATS_NO_SERVER || status == NATS_TIMEOUT ? "cannot connect"
                                                                       : nats_cause(status));
-    if (!was_admitted_ && refusals_ > servers_.size()) throw Error("cannot log in to " + fault_);
-    return false;
+    if (was_admitted_ || refusals_ <= servers_.size()) return false;
+    const bool needs_tls = status == NATS_SSL_ERROR && !fault_.starts_with("tls://");
+    throw Error("cannot log in to " + fault_ + (needs_tls ? ". The server wants TLS, so write tls://" : ""));
   }
   connection_.reset(made);
   was_admitted_ = true;
@@ -102,7 +103,7 @@ std::optional<NatsMessage> NatsConnection::request(const std::string& subject, s
   const char* complaint = nullptr;
   const bool is_forbidden = natsConnection_GetLastError(connection_.get(), &complaint) == NATS_NOT_PERMITTED;
   give_up_server(is_forbidden                   ? complaint
-                 : status == NATS_NO_RESPONDERS ? "JetStream is off, or has no quorum"
+                 : status == NATS_NO_RESPONDERS ? "JetStream is off, has no quorum, or lacks the stream"
                  : status == NATS_TIMEOUT       ? "no answer"
                                                 : natsStatus_GetText(status));
   return std::nullopt;

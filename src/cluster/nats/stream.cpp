@@ -9,6 +9,7 @@
 namespace tapewarp {
 namespace {
 
+constexpr std::int64_t no_suitable_peers = 10005;
 constexpr std::int64_t stream_not_found = 10059;
 constexpr std::int64_t wrong_last_sequence = 10071;
 
@@ -44,19 +45,42 @@ bool JetStream::accept(const Reply& reply) {
   return false;
 }
 
-bool JetStream::define(const Definition& definition) {
-  const Reply found = call("$JS.API.STREAM.INFO." + name_, "");
-  const bool is_new = found.error() == stream_not_found;
-  if (!is_new && !accept(found)) return false;
-  if (!is_new && found.number("/config/max_bytes") == definition.max_bytes) return true;
-  const auto replicas =
-      is_new ? static_cast<std::int64_t>(definition.replicas) : found.number("/config/num_replicas");
-  return accept(call(
-      fmt::format("$JS.API.STREAM.{}.{}", is_new ? "CREATE" : "UPDATE", name_),
+bool JetStream::configure(std::string_view verb, const Definition& definition, std::int64_t replicas) {
+  const Reply reply = call(
+      fmt::format("$JS.API.STREAM.{}.{}", verb, name_),
       fmt::format(
           R"({{"name":"{}","subjects":["{}"],"storage":"file","num_replicas":{},"max_bytes":{},"allow_direct":true{}}})",
           name_, fmt::join(definition.subjects, R"(",")"), replicas, definition.max_bytes,
-          definition.more_fields)));
+          definition.more_fields));
+  if (reply.error() != no_suitable_peers) return accept(reply);
+  connection_.give_up_server(
+      fmt::format("stream {}: {}. To create it, all {} servers must be up, and have room for it", name_,
+                  reply.cause(), replicas));
+  return false;
+}
+
+std::optional<bool> JetStream::exists() {
+  const Reply found = call("$JS.API.STREAM.INFO." + name_, "");
+  if (found.error() == stream_not_found) return false;
+  return accept(found) ? std::optional(true) : std::nullopt;
+}
+
+bool JetStream::create(const Definition& definition) {
+  const std::optional<bool> is_there = exists();
+  return is_there &&
+         (*is_there || configure("CREATE", definition, static_cast<std::int64_t>(definition.replicas)));
+}
+
+bool JetStream::update(const Definition& definition) {
+  const Reply found = call("$JS.API.STREAM.INFO." + name_, "");
+  if (!accept(found)) return false;
+  return (found.number("/config/max_bytes") == definition.max_bytes &&
+          found.text("/config/subjects/0") == definition.subjects.front()) ||
+         configure("UPDATE", definition, found.number("/config/num_replicas"));
+}
+
+std::string JetStream::find_holder(const std::string& subject) {
+  return call("$JS.API.STREAM.NAMES", fmt::format(R"({{"subject":"{}"}})", subject)).text("/streams/0");
 }
 
 std::optional<JetStream::Range> JetStream::range() {
@@ -68,7 +92,8 @@ std::optional<JetStream::Range> JetStream::range() {
     return std::nullopt;
   }
   return Range{static_cast<std::uint64_t>(reply.number("/state/first_seq")),
-               static_cast<std::uint64_t>(reply.number("/state/last_seq"))};
+               static_cast<std::uint64_t>(reply.number("/state/last_seq")),
+               static_cast<std::size_t>(reply.number("/config/num_replicas"))};
 }
 
 std::optional<JetStream::Receipt> JetStream::append(const std::string& subject, std::string_view data,

@@ -20,6 +20,7 @@ class JetStream {
   struct Range {
     std::uint64_t first = 0;
     std::uint64_t last = 0;
+    std::size_t replicas = 0;
   };
 
   struct Receipt {
@@ -32,8 +33,13 @@ class JetStream {
   /// `connection` outlives this.
   JetStream(NatsConnection& connection, std::string name) : connection_(connection), name_(std::move(name)) {}
 
-  /// Of a stream that exists, only the size is changed.
-  bool define(const Definition& definition);
+  std::optional<bool> exists();
+  /// A stream that exists is left as it is.
+  bool create(const Definition& definition);
+  /// Changes only the size and the subjects.
+  bool update(const Definition& definition);
+  /// The name of a stream that takes messages of `subject`, or empty.
+  std::string find_holder(const std::string& subject);
   /// As its leader has it.
   std::optional<Range> range();
   /// Without a receipt, the message may have been stored or not.
@@ -55,6 +61,7 @@ class JetStream {
   class Reply;
   Reply call(const std::string& subject, std::string_view data, const std::vector<NatsHeader>& headers = {});
   bool accept(const Reply& reply);
+  bool configure(std::string_view verb, const Definition& definition, std::int64_t replicas);
   std::optional<NatsMessage> get_directly(const std::string& query);
 
   NatsConnection& connection_;

@@ -11,7 +11,10 @@
 namespace tapewarp {
 
 WrittenFiles::WrittenFiles(const RecordFolder& folder, std::uint64_t run, bool goes_on)
-    : folder_(folder), run_(run), boot_(boot_id()), file_(folder.path_of(RecordFolder::written), O_RDWR | O_CREAT) {
+    : folder_(folder),
+      run_(run),
+      boot_(boot_id()),
+      file_(folder.path_of(RecordFolder::written), O_RDWR | O_CREAT) {
   const std::string bytes = file_.read(std::numeric_limits<std::uint64_t>::max());
   slots_.resize(bytes.size() / sizeof(Slot));
   bytes.copy(reinterpret_cast<char*>(slots_.data()), slots_.size() * sizeof(Slot));
