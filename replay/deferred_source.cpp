@@ -23,6 +23,9 @@ class DeferredSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return rules_; }
+  void let_go(IdleSymbols& idle) override {
+    if (source_) source_->let_go(idle);
+  }
 
  private:
   void start() {

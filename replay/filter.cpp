@@ -21,7 +21,13 @@ class FilteredSource final : public EventSource {
       : filter_(std::move(filter)),
         source_(std::move(source)),
         rules_(source_->clock_rules()),
-        context_(context) {}
+        context_(context) {
+    filter_->inputs.push_back(source_.get());
+  }
+  FilteredSource(const FilteredSource&) = delete;
+  ~FilteredSource() override {
+    if (filter_) std::erase(filter_->inputs, source_.get());
+  }
 
   std::size_t read(EventSpan out) override {
     if (!source_) return 0;
@@ -38,11 +44,16 @@ class FilteredSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return rules_; }
+  void let_go(IdleSymbols& idle) override {
+    idle.keep(kept_);
+    if (filter_) filter_->let_go(idle);
+  }
 
  private:
   static constexpr std::size_t buffer_rows = 4096;
 
   std::size_t end() {
+    std::erase(filter_->inputs, source_.get());
     source_.reset();
     if (filter_.use_count() == 1 && !context_.stop) filter_->report(context_);
     filter_.reset();
@@ -66,11 +77,11 @@ EventFilter::EventFilter(std::optional<Nanos> from, std::optional<Nanos> to, std
 }
 
 std::size_t EventFilter::apply(EventSpan events) {
-  while (ids_.size() < input_symbols_.size()) {
-    const bool wanted =
-        names_.empty() || std::binary_search(names_.begin(), names_.end(), input_symbols_.name(ids_.size()));
-    ids_.push_back(wanted ? not_yet_kept : unwanted);
-  }
+  ids_.resize(input_symbols_.size());
+  unjudged_.visit(input_symbols_.size(), [&](SymbolId id, std::string_view name) {
+    const bool wanted = names_.empty() || std::binary_search(names_.begin(), names_.end(), name);
+    ids_[id] = wanted ? not_yet_kept : unwanted;
+  });
   const Nanos* const times = events.time();
   const Nanos* const periods = events.column<&Event::period>();
   SymbolId* const symbols = events.symbol();
@@ -85,7 +96,10 @@ std::size_t EventFilter::apply(EventSpan events) {
     if (events.kind(i) != EventKind::clock) {
       SymbolId& id = ids_[symbols[i]];
       if (id == unwanted) continue;
-      if (id == not_yet_kept) id = symbols_.intern(input_symbols_.name(symbols[i]));
+      if (id == not_yet_kept) {
+        id = symbols_.intern(input_symbols_.name(symbols[i]));
+        if (!names_.empty()) seen_.emplace(symbols_.name(id));
+      }
       symbols[i] = id;
     }
     kept_rows_.push_back(i);
@@ -101,6 +115,15 @@ std::size_t EventFilter::apply(EventSpan events) {
   return kept_rows_.size();
 }
 
+void EventFilter::let_go(const IdleSymbols& idle) {
+  for (SymbolId& id : ids_) {
+    if (id < not_yet_kept && idle.has(id)) id = not_yet_kept;
+  }
+  IdleSymbols unread(input_symbols_);
+  for (EventSource* input : inputs) input->let_go(unread);
+  unread.release();
+}
+
 void EventFilter::report(const ReadContext& context) const {
   if (earliest_ != never && !any_in_range_) {
     context.warn(
@@ -110,9 +133,7 @@ void EventFilter::report(const ReadContext& context) const {
     return;
   }
   std::set<std::string_view> missing(names_.begin(), names_.end());
-  for (SymbolId id = 0; id < ids_.size(); ++id) {
-    if (ids_[id] < not_yet_kept) missing.erase(input_symbols_.name(id));
-  }
+  for (const std::string& name : seen_) missing.erase(name);
   if (missing.empty()) return;
   const std::size_t listed = std::min(missing.size(), most_names_listed);
   context.warn(

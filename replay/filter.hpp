@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,19 @@ class EventFilter {
   /// Warns of names, or a range, that nothing matched.
   void report(const ReadContext& context) const;
 
+  /// As `EventSource::let_go`. It also releases the inputs' numbers that none of them holds any more.
+  void let_go(const IdleSymbols& idle);
+  /// The sources that read with `input_symbols()`. They see to it themselves that they are listed.
+  std::vector<EventSource*> inputs;
+
  private:
   Nanos from_;
   Nanos to_;
   std::vector<std::string> names_;  // sorted
   SymbolTable& symbols_;
   SymbolTable input_symbols_;
+  NewNames unjudged_{input_symbols_};
+  std::set<std::string> seen_;                // of `names_`
   std::vector<SymbolId> ids_;                 // the run's, by the inputs'
   std::vector<SourceId> sources_{no_source};  // the same
   std::vector<std::uint32_t> kept_rows_;

@@ -294,13 +294,14 @@ std::unique_ptr<EventSource> open_inputs(const std::vector<std::string>& paths, 
     if (group[0].tape.run != 0) order_parts(group, context);
     const ClockRules rules = rules_of(group, options.chosen);
     MergeInput& input = inputs.emplace_back();
-    input.may_wait = !group[0].is_table && std::ranges::any_of(group, &Input::may_wait);
+    const bool is_unopened = std::ranges::none_of(group, &Input::may_wait);
+    input.may_wait = !group[0].is_table && !is_unopened;
     input.earliest = group[0].earliest;
     const auto open = [group = std::make_shared<Group>(std::move(group)), rules, filter, limits,
                        reject_jumps = options.reject_jumps, read, &symbols, &context] {
       return assemble(*group, rules, filter, limits, reject_jumps, *read, symbols, context);
     };
-    input.source = groups.size() > max_opened_at_once && !input.may_wait ? defer(rules, open, seats) : open();
+    input.source = groups.size() > max_opened_at_once && is_unopened ? defer(rules, open, seats) : open();
   }
   std::unique_ptr<EventSource> source =
       with_factor_files(merge_by_time(std::move(inputs), context, Ties::quotes_last), files, symbols);

@@ -16,6 +16,9 @@ class JoinedSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return rules_; }
+  void let_go(IdleSymbols& idle) override {
+    for (std::size_t part = next_; part < parts_.size(); ++part) parts_[part]->let_go(idle);
+  }
 
  private:
   std::vector<std::unique_ptr<EventSource>> parts_;

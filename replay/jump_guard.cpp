@@ -111,6 +111,12 @@ class GuardedSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return source_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override {
+    idle.keep(unguarded_);
+    idle.keep(accepted_);
+    guard_.keep_held(idle);
+    source_->let_go(idle);
+  }
 
  private:
   EventSpan sift() {

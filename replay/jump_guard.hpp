@@ -40,6 +40,9 @@ class JumpGuard {
   std::optional<std::string> first_lag_warning(EventSpan ticks);
 
   const State& state() const { return state_; }
+  void keep_held(IdleSymbols& idle) const {
+    if (state_.held && state_.held->kind != EventKind::clock) idle.keep(state_.held->symbol);
+  }
 
  private:
   /// Accepts leading events that plainly are no jumps, and returns how many.

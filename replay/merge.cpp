@@ -61,6 +61,12 @@ class MergedSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return rules_; }
+  void let_go(IdleSymbols& idle) override {
+    for (Lane& lane : lanes_) {
+      idle.keep(lane.rows.from(lane.next));
+      if (lane.input.source) lane.input.source->let_go(idle);
+    }
+  }
 
  private:
   static constexpr std::uint32_t no_piece = ~std::uint32_t{0};

@@ -48,6 +48,10 @@ class PacedSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return source_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override {
+    idle.keep(ahead_);
+    source_->let_go(idle);
+  }
 
  private:
   struct Origin {

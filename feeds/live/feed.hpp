@@ -69,6 +69,9 @@ class Feed {
   /// Takes up the configuration's new `symbols` while it runs. False if it has to be made anew for that.
   virtual bool change_symbols() { return false; }
 
+  /// As `EventSource::let_go`, straight after a `take_cursor`.
+  virtual void let_go(IdleSymbols& idle) { idle.keep_all(); }
+
   /// Binds sockets, after any `restore` and `advance` and before `receive`. Throws Error.
   virtual void open() {}
   /// Returns at the feed's end, or soon after the port is `stopping`. What it throws ends the run.

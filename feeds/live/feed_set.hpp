@@ -72,6 +72,9 @@ class FeedSet {
   /// The feeds' whole positions. Call it straight after `take_cursor`.
   virtual std::string snapshot() = 0;
 
+  /// As `EventSource::let_go`. Call it straight after `take_cursor`, or before `start`.
+  virtual void let_go(IdleSymbols& idle) { idle.keep_all(); }
+
   /// Oldest first. Cheap when there are none.
   virtual std::vector<FeedEvent> take_events() = 0;
   /// Every feed has finished for good, by itself or after `stop`, and `read` has delivered everything.

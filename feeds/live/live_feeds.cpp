@@ -191,6 +191,10 @@ LiveFeeds::LiveFeeds(const std::vector<FeedConfig>& configs, SymbolTable& symbol
 
 LiveFeeds::~LiveFeeds() = default;
 
+void LiveFeeds::let_go(IdleSymbols& idle) {
+  for (const auto& line : impl_->lines) line->feed().let_go(idle);
+}
+
 void LiveFeeds::on_surplus(const std::function<void(EventSpan)>& take) {
   impl_->on_surplus = take;
 }

@@ -29,6 +29,7 @@ class LiveFeeds final : public FeedSet {
   void warn(SourceId source, std::string_view detail) override;
   std::string take_cursor() override;
   std::string snapshot() override;
+  void let_go(IdleSymbols& idle) override;
   std::vector<FeedEvent> take_events() override;
   bool ended() const override;
   void stop() override;

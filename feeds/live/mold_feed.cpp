@@ -109,6 +109,7 @@ class ItchFeed final : public Feed {
     return count;
   }
 
+  void let_go(IdleSymbols& idle) override { itch_.let_go(idle); }
   void take_cursor(std::string& out) override { itch_.take_cursor(out); }
   void snapshot(std::string& out) override { itch_.snapshot(out); }
   void advance(std::string_view cursor) override { itch_.apply(cursor); }

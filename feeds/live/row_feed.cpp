@@ -88,6 +88,13 @@ bool RowFeed::change_symbols() {
   return true;
 }
 
+void RowFeed::let_go(IdleSymbols& idle) {
+  idle.keep(range_.spare);
+  reader_.forget_symbols();
+  bars_.forget(idle);
+  repeats_.forget(idle);
+}
+
 /// Takes what the message has, however few rows that is. False if it has no more.
 bool RowFeed::split_block() {
   if (rest_.empty()) return false;

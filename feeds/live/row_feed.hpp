@@ -16,6 +16,7 @@ class RowFeed : public Feed {
   void accept(std::uint32_t tag, std::string_view message) final;
   std::size_t deliver(EventSpan out) final;
   bool change_symbols() final;
+  void let_go(IdleSymbols& idle) override;
 
  protected:
   /// Whether a header from an earlier message still names the columns.

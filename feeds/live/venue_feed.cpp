@@ -71,6 +71,7 @@ class VenueFeed final : public Feed, VenueReader::Listener, VenueLinkHost, Catch
     return count;
   }
 
+  void let_go(IdleSymbols& idle) override { reader_.let_go(idle); }
   void take_cursor(std::string& out) override { reader_.save_changes(out); }
   void snapshot(std::string& out) override { reader_.save_all(out); }
   void advance(std::string_view cursor) override { reader_.load(cursor); }

@@ -29,6 +29,10 @@ class TableStream {
     check_read_options(reading_.options.read);
     const WithoutGil released;
     stream_.emplace(config, options, context_);
+    stream_->on_release = [this](const IdleSymbols& idle) {
+      bars_.spacing.forget(idle);
+      bars_.repeats.forget(idle);
+    };
     sink_.emplace(stream_->plan(), stream_->symbols(), [this](const std::string& table, auto rows) {
       delivered_.emplace_back(table, std::move(rows));
     });

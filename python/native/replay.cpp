@@ -59,8 +59,10 @@ nb::dict replay(const Config& config, const nb::dict& values, const nb::list& fi
   options.reading.has_stream = !can_read_twice(tables);
   Watch watch(progress);
   options.computing.abandon = watch.abandon();
-  std::vector<Adjustment> adjustments;
-  options.computing.on_adjustment = [&](const Adjustment& adjustment) { adjustments.push_back(adjustment); };
+  std::vector<std::pair<Adjustment, std::string>> adjustments;
+  options.computing.on_adjustment = [&](const Adjustment& adjustment, std::string_view symbol) {
+    adjustments.emplace_back(adjustment, symbol);
+  };
   nb::dict summary;
   watch.run([&] {
     Replayer replayer(config, options, watch.context, opener(tables));
@@ -82,8 +84,8 @@ nb::dict replay(const Config& config, const nb::dict& values, const nb::list& fi
     const nb::gil_scoped_acquire acquired;
     summary = summary_fields(replayer.totals(), watch.context.counts, runtime.pipeline().backend_name());
     nb::list actions;
-    for (const auto& [time, symbol, split, ratio] : adjustments)
-      actions.append(nb::make_tuple(time, to_text(replayer.symbols().name(symbol)), split, ratio));
+    for (const auto& [made, symbol] : adjustments)
+      actions.append(nb::make_tuple(made.time, to_text(symbol), made.split, made.ratio));
     summary["actions"] = actions;
     nb::list time_frames;
     for (const Frame& frame : runtime.plan().frames) {

@@ -13,7 +13,7 @@ namespace tapewarp {
 /// may be cut, or read from, at any `offset()`.
 class TapeEncoder {
  public:
-  /// Begins a tape. `symbols` outlives the encoder.
+  /// Begins a tape. `symbols` outlives the encoder, and releases no number before the last `add_events`.
   TapeEncoder(const SymbolTable& symbols, const TapeHeader& header);
 
   /// Throws Error past `max_further_columns`.

@@ -40,7 +40,7 @@ const char* TapeNames::take(const BlockHeader& header, std::string_view payload)
   const std::uint64_t end = std::uint64_t{first} + header.count;
   if (header.type == BlockType::symbols) {
     named = symbols_.size();
-    if (end > max_symbols) return "a tape has more symbols than the limit of 2^20";
+    if (end > max_symbols) return "a tape has more symbols than the limit of 2^22";
   } else if (header.type == BlockType::sources) {
     named = sources_.size();
     if (end > max_sources + 1) return "a tape has more sources than the limit of 65535";

@@ -41,6 +41,8 @@ class TapeNames {
   }
   /// Turns the tape's numbers into the run's. `known` is what had been named before the events.
   const char* renumber(const EventSpan& events, const Counts& known) const;
+  /// The run's numbers, by the tape's.
+  std::span<const SymbolId> symbols() const { return symbols_; }
   /// Empty for a number that is a fault.
   std::optional<SymbolId> symbol(std::uint32_t number) const;
 

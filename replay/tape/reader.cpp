@@ -76,6 +76,14 @@ std::size_t TapeReader::read(EventSpan out) {
   return filled;
 }
 
+void TapeReader::let_go(IdleSymbols& idle) {
+  // The migration may hold numbers of the parts before.
+  if (header_.version == 1) idle.keep_all();
+  for (const SymbolId symbol : names_.symbols()) {
+    if (symbol != lost_symbol) idle.keep(symbol);
+  }
+}
+
 std::size_t TapeReader::read_round(EventSpan out) {
   std::size_t filled = 0;
   const auto give_waiting = [&] {

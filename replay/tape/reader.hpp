@@ -51,6 +51,7 @@ class TapeReader final : public EventSource {
 
   std::size_t read(EventSpan out) override;
   ClockRules clock_rules() const override { return header_.rules; }
+  void let_go(IdleSymbols& idle) override;
 
   /// For the parts of one run that are read in order: they share `migration`, which starts as null.
   void follow(std::shared_ptr<version1::Migration>& migration) {

@@ -63,7 +63,7 @@ bool execute(const ReplayCommand& command, ReadContext& context) {
 
   std::uint64_t actions = 0;
   RunOptions run = command.run;
-  run.computing.on_adjustment = [&](const Adjustment&) { ++actions; };
+  run.computing.on_adjustment = [&](const Adjustment&, std::string_view) { ++actions; };
   Replayer replayer(config, run, context);
   replayer.check_held_symbols();
   Runtime& runtime = replayer.start();

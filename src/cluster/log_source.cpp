@@ -53,6 +53,12 @@ std::size_t LogSource::read(EventSpan out) {
   return filled;
 }
 
+void LogSource::let_go(IdleSymbols& idle) {
+  idle.keep(ready_);
+  if (first_tick_waits_) idle.keep(first_events_);
+  if (follower_ != nullptr && follower_->share() != nullptr) follower_->share()->let_go(idle);
+}
+
 void LogSource::take(LogEntry entry) {
   if (entry.position.term != position_.term && candidacy_.state() >= Candidacy::State::asked)
     throw OutOfStep(OutOfStep::Cure::recover, "another standby has taken over");

@@ -30,6 +30,7 @@ class LogSource final : public EventSource {
 
   std::size_t read(EventSpan out) override;
   ClockRules clock_rules() const override { return {}; }
+  void let_go(IdleSymbols& idle) override;
 
   /// The source pauses until the daemon has crossed it, and said so.
   const std::optional<OpeningPayload>& opening() const { return opening_; }

@@ -1,5 +1,6 @@
 #include "cuda/allocator.cuh"
 #include "cuda/card.hpp"
+#include "engine/state_budget.hpp"
 
 namespace tapewarp::cuda {
 
@@ -11,7 +12,14 @@ void* Allocator::grow(void* block, std::size_t old_bytes, std::size_t bytes, Pla
   if (place == Place::host) {
     TAPEWARP_CUDA_CHECK(cudaMallocHost(&larger, bytes));
   } else {
-    TAPEWARP_CUDA_CHECK(cudaMalloc(&larger, bytes));
+    const cudaError_t result = cudaMalloc(&larger, bytes);
+    if (result == cudaErrorMemoryAllocation) {
+      // Or the next launch would report it.
+      cudaGetLastError();
+      throw StateTooLarge(
+          "the GPU is out of memory for the state and a batch; choose fewer symbols or a smaller batch");
+    }
+    TAPEWARP_CUDA_CHECK(result);
   }
   if (place == Place::state) {
     TAPEWARP_CUDA_CHECK(cudaMemsetAsync(larger, 0, bytes, stream()));

@@ -6,9 +6,31 @@
 
 #include "cluster/member.hpp"
 #include "core/steady_clock.hpp"
+#include "engine/state_budget.hpp"
 #include "monitor/log.hpp"
 
 namespace tapewarp {
+namespace {
+
+/// A source, and others who hold symbols' numbers beside it.
+class SourceAndHolders final : public EventSource {
+ public:
+  SourceAndHolders(EventSource& source, std::function<void(IdleSymbols&)> holders)
+      : source_(source), holders_(std::move(holders)) {}
+
+  std::size_t read(EventSpan out) override { return source_.read(out); }
+  ClockRules clock_rules() const override { return source_.clock_rules(); }
+  void let_go(IdleSymbols& idle) override {
+    source_.let_go(idle);
+    holders_(idle);
+  }
+
+ private:
+  EventSource& source_;
+  std::function<void(IdleSymbols&)> holders_;
+};
+
+}  // namespace
 
 Daemon::~Daemon() {
   metrics_.reset();
@@ -48,13 +70,14 @@ Readings Daemon::readings() const {
                     .rejected = context_.counts.rejected,
                     .signals = totals.signals,
                     .batches = totals.batches,
-                    .symbols = symbols_.size(),
+                    .symbols = symbols_.count(),
                     .latency = latency_.counts(),
                     .reloads = reloads_,
                     .failed_reloads = failed_reloads_,
                     .is_warming = is_warming_,
                     .warmed_ticks = warmed_ticks_};
-  if (readings.phase == Phase::running) readings.unread = std::max<Nanos>(steady_now() - last_read_, 0);
+  if (readings.phase == Phase::running || readings.phase == Phase::taping)
+    readings.unread = std::max<Nanos>(steady_now() - last_read_, 0);
   if (const LivePublisher* publisher = outputs_.publisher()) readings.publisher = publisher->stats();
   if (const Webhook* webhook = outputs_.webhook()) readings.webhook = webhook->stats();
   readings.printer = outputs_.printer_stats();
@@ -79,11 +102,12 @@ void Daemon::follow_feeds() {
     }
     if (recording_) recording_->checkpointer.check();
     if (cluster_) cluster_->tend(*recording_);
+    if (only_tapes_) return now >= next_idle_;
     return failed_ || (cluster_ && is_computing && cluster_->needs_checkpoint()) || reload_wanted_ ||
            actions_watch_.has_changed() || (warming_ && warming_->is_resting() && !context_.stop);
   };
   const auto on_ticks = [this, &is_computing](std::size_t count, Nanos since, bool settled) {
-    if (!is_computing) return;
+    if (!is_computing || only_tapes_) return;
     latency_.entered(count, since);
     if (settled) checkpoint_if_due();
   };
@@ -101,39 +125,56 @@ void Daemon::follow_feeds() {
   watch_actions();
   outputs_.let_readers_connect();
   last_read_ = steady_now();
-  phase_ = Phase::running;
-  log_info(recording_ ? "running, and recording in " + recording_->folder.path()
-                      : "running, and not recording");
-  while (!source.ended()) {
+  if (!only_tapes_) {
+    phase_ = Phase::running;
+    log_info(recording_ ? "running, and recording in " + recording_->folder.path()
+                        : "running, and not recording");
+  }
+  while (!source.ended() && !only_tapes_) {
     try {
-      feed(source, &timer);
+      if (const auto fault = memory_fault([&] { compute_until_pause(source, timer); })) {
+        if (!recording_) throw StateTooLarge(*fault);
+        stop_computing(*fault, *recording_->recorder.opening());
+      }
     } catch (const Abandoned&) {
       is_computing = false;
       if (recording_) tape_the_rest(source);
       throw;
     }
-    if (source.first_tick_waits()) {
-      runtime_.end_warm_up();
-      begin_part();
-      source.let_first_tick_in();
-    } else if (cluster_ && cluster_->needs_checkpoint()) {
-      write_checkpoint_at_rest();
-    }
-    if (clock_.has_gone_wrong()) start_afresh();
-    if (reload_wanted_.exchange(false)) reload(&source);
-    if (actions_watch_.has_changed()) reread_actions();
-    if (warming_ && warming_->is_resting() && !context_.stop) follow_warming(pause_);
   }
+  if (only_tapes_) only_tape(source);
 
   end_warming();
   if (cluster_) cluster_->resign();
   close_recording();
+  if (only_tapes_ && !context_.stop)
+    throw StateTooLarge("the feeds have ended, and their last ticks are only taped, for lack of memory");
+}
+
+void Daemon::compute_until_pause(LiveSource& source, Sink& timer) {
+  try {
+    feed(source, &timer);
+  } catch (const std::bad_alloc&) {
+    // That was not the back end, so the feeds may have been read further than they are taped.
+    throw Error("out of memory");
+  }
+  if (source.first_tick_waits()) {
+    runtime_.end_warm_up();
+    begin_part();
+    source.let_first_tick_in();
+  } else if (cluster_ && cluster_->needs_checkpoint()) {
+    write_checkpoint_at_rest();
+  }
+  if (clock_.has_gone_wrong()) start_afresh();
+  if (reload_wanted_.exchange(false)) reload(&source);
+  if (actions_watch_.has_changed()) reread_actions();
+  if (warming_ && warming_->is_resting() && !context_.stop) follow_warming(pause_);
 }
 
 void Daemon::close_recording() {
   phase_ = Phase::stopping;
   if (!recording_) return;
-  write_checkpoint_at_rest();
+  if (!only_tapes_) write_checkpoint_at_rest();
   recording_->recorder.close();
   recording_->surplus.close();
   recording_->checkpointer.wait();
@@ -148,10 +189,11 @@ void Daemon::tape_the_rest(LiveSource& source) {
   recording_->surplus.close();
 }
 
-void Daemon::feed(EventSource& source, Sink* last_sink) {
-  std::vector<Sink*> sinks = outputs_.sinks(runtime_.warming_up());
+void Daemon::feed(EventSource& source, Sink* last_sink, bool is_silent) {
+  std::vector<Sink*> sinks = outputs_.sinks(is_silent || runtime_.warming_up());
   if (last_sink != nullptr) sinks.push_back(last_sink);
-  runtime_.pipeline().feed(source, sinks, failed_);
+  SourceAndHolders held(source, [this](IdleSymbols& idle) { let_go(idle); });
+  runtime_.pipeline().feed(held, sinks, failed_);
 }
 
 EventSpan Daemon::sift(EventSpan events) {

@@ -56,10 +56,10 @@ class Daemon {
   bool start();
   bool warm_up();
   bool recover();
+  bool go_on_after_replay(const std::optional<Checkpoint>& checkpoint, const std::string& summary);
   void enter_part(const Past::Part& part, const Opening& opening);
   void replay_part(const Past::Part& part);
-  /// Once the recorded formulas have failed, it does nothing. Their failure ends the start only if they are
-  /// still those of the configuration.
+  /// Once the recorded formulas have failed, it does nothing.
   void try_recorded_formulas(const std::function<void()>& work);
   bool recover_without_recorded_formulas(const std::optional<Checkpoint>& checkpoint);
 
@@ -79,11 +79,27 @@ class Daemon {
   // In daemon_follower.cpp.
   void follow_log_as_feed();
 
+  // Where memory runs short, in daemon_memory.cpp.
+  /// Returns why the state did not fit during `work`, or nothing if it did.
+  static std::optional<std::string> memory_fault(const std::function<void()>& work);
+  /// Frees the state for good. `opening` is that of the last tape.
+  void stop_computing(const std::string& cause, const Opening& opening);
+  /// Until the feeds have ended.
+  void only_tape(LiveSource& source);
+  /// For all that holds symbols' numbers, but for the source and the runtime.
+  void let_go(IdleSymbols& idle);
+  /// For when nothing is computed, and so no symbol expires. `source` may be null.
+  void release_symbols_if_crowded(EventSource* source);
+  void forget_published();
+
   void follow_feeds();
+  /// Until the source pauses, and then what that was for.
+  void compute_until_pause(LiveSource& source, Sink& timer);
   void close_recording();
   /// For a stop that cannot wait for the formulas.
   void tape_the_rest(LiveSource& source);
-  void feed(EventSource& source, Sink* last_sink = nullptr);
+  /// With `is_silent`, the rows go nowhere, as in a warm-up.
+  void feed(EventSource& source, Sink* last_sink = nullptr, bool is_silent = false);
   /// Gives the live events that are not in the warm-up too.
   EventSpan sift(EventSpan events);
   void note_latest(EventSpan events);
@@ -133,6 +149,7 @@ class Daemon {
   std::unique_ptr<Recording> recording_;    // null without [record]
   HistoryEnds history_;
   bool recorded_formulas_fail_ = false;
+  std::optional<std::string> lack_of_memory_;  // why, if that is for memory and no others are there to try
   Runtime runtime_;
   const std::string backend_name_;
   /// The outputs read these until they are given the next, even if a failure or a stop comes between.
@@ -141,6 +158,8 @@ class Daemon {
   Latency latency_;
   FileWatch actions_watch_;
   std::atomic<bool> failed_{false};
+  bool only_tapes_ = false;
+  Nanos next_idle_ = 0;  // of the outputs, while it only tapes
   std::atomic<Phase> phase_{Phase::starting};
   std::atomic<Nanos> last_read_{0};  // of the feeds, by the steady clock
   std::atomic<std::uint64_t> reloads_{0};

@@ -36,6 +36,7 @@ class FullBatches final : public EventSource {
     return filled;
   }
   ClockRules clock_rules() const override { return source_.clock_rules(); }
+  void let_go(IdleSymbols& idle) override { source_.let_go(idle); }
 
  private:
   EventSource& source_;
@@ -204,12 +205,28 @@ bool Daemon::recover() {
   for (const Past::Part& part : past.parts) {
     replay_part(part);
     if (context_.stop) return false;
+    if (recorded_formulas_fail_) release_symbols_if_crowded(nullptr);
   }
-  if (recorded_formulas_fail_) outputs_.keep_written_rows();
-  outputs_.caught_up();
+  const Opening last = opening_of(past.parts.back());
+  const std::string summary =
+      fmt::format("recovered from {} and {} ticks in {:.2f} s", origin, runtime_.totals().ticks,
+                  static_cast<double>(steady_now() - began) / second);
+  bool goes_on = true;
+  if (!lack_of_memory_)
+    lack_of_memory_ = memory_fault([&] { goes_on = go_on_after_replay(checkpoint, summary); });
+  if (!lack_of_memory_) return goes_on;
+
+  if (cluster_) throw StateTooLarge(*lack_of_memory_);
+  const Opening* const begun = recording_->recorder.opening();
+  stop_computing(*lack_of_memory_, begun != nullptr ? *begun : last);
+  if (begun == nullptr) begin_part();
+  return true;
+}
+
+bool Daemon::go_on_after_replay(const std::optional<Checkpoint>& checkpoint, const std::string& summary) {
   if (recorded_formulas_fail_) return recover_without_recorded_formulas(checkpoint);
-  log_info(fmt::format("recovered from {} and {} ticks in {:.2f} s", origin, runtime_.totals().ticks,
-                       static_cast<double>(steady_now() - began) / second));
+  outputs_.caught_up();
+  log_info(summary);
 
   adopt_formulas();
   begin_part();
@@ -225,7 +242,7 @@ bool Daemon::recover() {
   if (failed_reloads_ > 0) {
     write_checkpoint_at_rest();
     recording_->checkpointer.wait();
-    past.parts.clear();
+    recording_->past.parts.clear();
     return recover_without_recorded_formulas(read_checkpoint(recording_->folder.checkpoints().back().path));
   }
   // A process that keeps dying young would otherwise have more to replay each time.
@@ -236,29 +253,25 @@ bool Daemon::recover() {
 void Daemon::try_recorded_formulas(const std::function<void()>& work) {
   if (recorded_formulas_fail_) return;
   if (joined_as_standby()) return work();
-  const auto give_up = [&](const std::exception& error) {
-    warn_of_recorded_formulas(error);
-    recorded_formulas_fail_ = true;
-    failed_ = false;
-    runtime_.give_up();
-  };
-  const auto are_gone = [&] { return runtime_.differs(*config_.formulas); };
   try {
-    work();
-  } catch (const StateTooLarge& error) {
-    if (!are_gone()) throw;
-    give_up(error);
-  } catch (const std::bad_alloc& error) {
-    if (!are_gone()) throw;
-    give_up(error);
+    const std::optional<std::string> fault = memory_fault(work);
+    if (!fault) return;
+    if (runtime_.differs(*config_.formulas)) {
+      warn_of_recorded_formulas(Error(*fault));
+    } else {
+      lack_of_memory_ = fault;
+    }
   } catch (const FormulasDoNotCompile& error) {
-    give_up(error);
+    warn_of_recorded_formulas(error);
   }
+  recorded_formulas_fail_ = true;
+  failed_ = false;
+  runtime_.give_up(runtime_.formulas());
 }
 
 bool Daemon::recover_without_recorded_formulas(const std::optional<Checkpoint>& checkpoint) {
   const std::shared_ptr<const Formulas>& formulas = config_.formulas;
-  runtime_.give_up();
+  runtime_.give_up(runtime_.formulas());
   SavedState state{.symbols = recording_->past.is_whole() ? 0 : symbols_.size()};
   std::optional<Warmed> warmed;
   if (checkpoint) {
@@ -282,10 +295,14 @@ bool Daemon::recover_without_recorded_formulas(const std::optional<Checkpoint>& 
     if (!part.opening.warm_up) runtime_.end_warm_up();
     const auto tape = tapes.open(part, rest.start, 0, symbols_, migration);
     TappedSource source(*tape, [&](EventSpan) { reading.stop = context_.stop.load(); });
-    runtime_.pipeline().feed(source, outputs_.sinks(true), failed_);
+    feed(source, nullptr, true);
     if (context_.stop) return false;
   }
 
+  if (recorded_formulas_fail_) {
+    outputs_.keep_written_rows();
+    outputs_.caught_up();
+  }
   adopt_formulas();
   recording_->recorder.begin(runtime_.opening(), Onset::replace, runtime_.pipeline().snapshot().encode());
   // So that no later start needs those formulas either.

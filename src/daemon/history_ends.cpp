@@ -54,6 +54,12 @@ void HistoryEnds::follow(EventSpan events, Nanos now) {
   }
 }
 
+void HistoryEnds::forget(const IdleSymbols& idle) {
+  for (std::size_t series = 0; series < ends_.size(); ++series) {
+    if (idle.has(static_cast<SymbolId>(series / series_of_a_symbol))) ends_[series] = {};
+  }
+}
+
 bool HistoryEnds::is_repeat(const Event& event) {
   const std::size_t series = series_of_event(event.kind, event.symbol);
   if (series >= ends_.size()) return false;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "events/event_batch.hpp"
+#include "events/idle_symbols.hpp"
 #include "events/symbol_table.hpp"
 
 namespace tapewarp {
@@ -16,6 +16,7 @@ class HistoryEnds {
   /// Removes the live events that the history has, and returns those that are left.
   EventSpan drop_repeats(EventSpan events);
   std::uint64_t dropped() const { return dropped_; }
+  void forget(const IdleSymbols& idle);
 
   std::string save(const SymbolTable& symbols) const;
   void restore(std::string_view saved, SymbolTable& symbols);

@@ -49,6 +49,11 @@ std::size_t LiveSource::read(EventSpan out) {
   return count;
 }
 
+void LiveSource::let_go(IdleSymbols& idle) {
+  idle.keep(ready_);
+  if (untaped_) idle.keep(untaped_->ticks);
+}
+
 void LiveSource::advance() {
   Fetched fetched = untaped_ ? std::move(*untaped_) : fetch();
   untaped_.reset();

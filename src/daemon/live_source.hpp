@@ -52,6 +52,8 @@ class LiveSource final : public EventSource {
 
   std::size_t read(EventSpan out) override;
   ClockRules clock_rules() const override { return {}; }
+  /// For the events that it has taken from the clock. That and the feeds hold numbers of their own.
+  void let_go(IdleSymbols& idle) override;
 
  private:
   struct Fetched {

@@ -41,6 +41,7 @@ Outputs::Outputs(const Plan& plan, SymbolTable& symbols, std::optional<LivePubli
           },
           [this] { reopen_if_wanted(); }),
       heartbeat_([this](const Results&) { publisher_->idle(); }, [this] { publisher_->idle(); }) {
+  heartbeat_.on_forget = [this](std::span<const SymbolId> gone) { forget(gone); };
   if (!saved.empty()) {
     PackedReader in(saved, "the checkpoint's state of the outputs");
     signals_ = signals_at_start_ = in.number();
@@ -118,6 +119,10 @@ void Outputs::set_plan(const Plan& plan) {
   if (files_) files_->set_plan(plan);
   if (printer_) printer_->set_plan(plan);
   for (ReloadableSink* sink : others_.all()) sink->set_plan(plan);
+}
+
+void Outputs::forget(std::span<const SymbolId> symbols) {
+  if (publisher_) publisher_->forget(symbols);
 }
 
 void Outputs::begin_recovery(bool counts_on) {

@@ -39,6 +39,8 @@ class Outputs {
   /// A warm-up gives no rows, and only keeps `status/` alive.
   std::vector<Sink*> sinks(bool warm_up);
   void set_plan(const Plan& plan);
+  /// As `Sink::forget`.
+  void forget(std::span<const SymbolId> symbols);
 
   /// These two enclose the replay of a tape's tail. `counts_on` is false if the signals' count starts anew.
   void begin_recovery(bool counts_on);

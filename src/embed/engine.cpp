@@ -44,7 +44,11 @@ double Row::value(std::string_view name) const {
 class Engine::Impl {
  public:
   Impl(const Config& config, Options options)
-      : options_(std::move(options)), stream_(config, run_options(options_), context_) {}
+      : options_(std::move(options)), stream_(config, run_options(options_), context_) {
+    stream_.on_release = [this](const IdleSymbols& idle) {
+      if (bars_) bars_->forget(idle);
+    };
+  }
 
   std::string backend_name() { return stream_.runtime().pipeline().backend_name(); }
 

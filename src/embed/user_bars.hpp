@@ -35,6 +35,11 @@ class UserBars {
     return repeats_.sift(row, symbols_) == 1;
   }
 
+  void forget(const IdleSymbols& idle) {
+    for (auto& [length, placer] : placers_) placer.forget(idle);
+    repeats_.forget(idle);
+  }
+
  private:
   std::shared_ptr<const Framing> framing_;
   const SymbolTable& symbols_;

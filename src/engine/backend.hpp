@@ -41,6 +41,9 @@ class Backend {
   /// Steps every frame over a slot, and starts its results for the host.
   virtual void run(Slot& slot, const std::shared_ptr<const Demand>& demand) = 0;
 
+  /// Between batches: leaves these symbols with the state of new ones.
+  virtual void forget(std::span<const SymbolId> symbols) = 0;
+
   /// The state of the first `symbols`, by FrameId and then that of the further columns.
   virtual std::vector<SavedFrame> save(std::uint32_t symbols) = 0;
   /// Before any batch. `ids` are the saved symbols, as they are numbered now. Returns the names of the frames

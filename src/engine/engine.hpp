@@ -85,6 +85,17 @@ class Engine final : public Backend {
     }
   }
 
+  void forget(std::span<const SymbolId> symbols) override {
+    std::vector<SymbolId> held;
+    std::ranges::copy_if(symbols, std::back_inserter(held), [&](SymbolId id) { return id < room_; });
+    if (held.empty()) return;
+    const SymbolId* ids = forgotten_.assign(device_, held);
+    for (auto& frame : frames_) frame.forget(held, ids);
+    for (ColumnState& state : further_.states())
+      state.forget(device_, ids, static_cast<std::uint32_t>(held.size()));
+    device_.wait();
+  }
+
   std::vector<SavedFrame> save(std::uint32_t symbols) override {
     make_room_for(symbols);
     std::vector<SavedFrame> saved;
@@ -158,6 +169,7 @@ class Engine final : public Backend {
   FurtherColumns further_;
   Grouping grouping_;
   GapTable gaps_;
+  Array<SymbolId> forgotten_;
   std::deque<FrameEngine<Device>> frames_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "engine/clearing.hpp"
 #include "engine/collector.hpp"
 #include "engine/risk/frame_risk.hpp"
 #include "engine/rows/as_of.hpp"
@@ -106,6 +107,13 @@ class FrameEngine {
                 view.column(exports[i].column)[segment.first + segment.count - 1];
           }
         });
+  }
+
+  /// `ids` are the same, where the back end reads them.
+  void forget(std::span<const SymbolId> symbols, const SymbolId* ids) {
+    const auto count = static_cast<std::uint32_t>(symbols.size());
+    clear_records(device_, view_.state, view_.state_bytes, ids, count);
+    clear_records(device_, view_.cache, view_.cache_bytes, ids, count);
   }
 
   void restart_row_counts(std::uint32_t symbols) {

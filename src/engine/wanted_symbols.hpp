@@ -16,18 +16,21 @@ class WantedSymbols {
   /// Where the back end reads it. Asks only about what is new since the last call.
   const std::uint8_t* mask(Memory& memory, const std::shared_ptr<const Demand>& demand,
                            std::uint32_t symbols) {
-    if (demand != demand_) wanted_.clear();
+    if (demand != demand_) new_names_ = NewNames(table_);
     demand_ = demand;
-    if (wanted_.size() == symbols) return copy_.data();
-    for (auto id = static_cast<SymbolId>(wanted_.size()); id < symbols; ++id) {
-      wanted_.push_back(demand->wants(frame_, table_.name(id)) ? 1 : 0);
-    }
-    return copy_.assign(memory, wanted_);
+    bool has_changed = wanted_.size() < symbols;
+    if (has_changed) wanted_.resize(symbols);
+    new_names_.visit(symbols, [&](SymbolId id, std::string_view name) {
+      const std::uint8_t wants = !name.empty() && demand->wants(frame_, name) ? 1 : 0;
+      has_changed |= std::exchange(wanted_[id], wants) != wants;
+    });
+    return has_changed ? copy_.assign(memory, wanted_) : copy_.data();
   }
 
  private:
   FrameId frame_;
   const SymbolTable& table_;
+  NewNames new_names_{table_};
   std::shared_ptr<const Demand> demand_;
   std::vector<std::uint8_t> wanted_;
   Array<std::uint8_t> copy_;

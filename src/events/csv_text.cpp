@@ -35,11 +35,27 @@ std::string csv_symbol(std::string_view symbol) {
   return cell;
 }
 
-void SymbolTexts::encode_through(SymbolId id) {
-  for (auto next = static_cast<SymbolId>(offsets_.size() - 1); next <= id; ++next) {
-    text_ += encoder_(symbols_->name(next));
-    offsets_.push_back(static_cast<std::uint32_t>(text_.size()));
-  }
+void SymbolTexts::encode_all() {
+  drop_outdated();
+  unencoded_.visit(symbols_->size(), [this](SymbolId id, std::string_view name) {
+    if (!name.empty()) (*this)[id];
+  });
+}
+
+void SymbolTexts::encode(SymbolId id) {
+  drop_outdated();
+  if (id >= places_.size()) places_.resize(id + std::size_t{1});
+  const std::string text = encoder_(symbols_->name(id));
+  places_[id] = {static_cast<std::uint32_t>(text_.size()), static_cast<std::uint32_t>(text.size())};
+  text_ += text;
+}
+
+void SymbolTexts::drop_outdated() {
+  if (releases_ == symbols_->releases()) return;
+  releases_ = symbols_->releases();
+  text_.clear();
+  places_.clear();
+  unencoded_ = NewNames(*symbols_);
 }
 
 }  // namespace tapewarp

@@ -34,21 +34,28 @@ class SymbolTexts {
 
   /// Valid until the next call.
   std::string_view operator[](SymbolId id) {
-    if (std::size_t{id} + 1 >= offsets_.size()) encode_through(id);
-    return {text_.data() + offsets_[id], offsets_[id + 1] - offsets_[id]};
+    if (releases_ != symbols_->releases() || id >= places_.size() || places_[id].length == 0) encode(id);
+    return {text_.data() + places_[id].offset, places_[id].length};
   }
   /// Works out those of all symbols so far. Until more come, threads may then look them up at once.
-  void encode_all() {
-    if (const SymbolId count = symbols_->size(); count != 0) encode_through(count - 1);
-  }
+  void encode_all();
 
  private:
-  void encode_through(SymbolId id);
+  struct Extent {
+    std::uint32_t offset = 0;
+    std::uint32_t length = 0;
+  };
+
+  void encode(SymbolId id);
+  /// After a release, a number may stand for another symbol.
+  void drop_outdated();
 
   const SymbolTable* symbols_;
   Encoder encoder_;
   std::string text_;
-  std::vector<std::uint32_t> offsets_{0};
+  std::vector<Extent> places_;  // by symbol
+  std::uint32_t releases_ = 0;
+  NewNames unencoded_{*symbols_};
 };
 
 /// Copies `text` to `out`, and returns the end.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "events/event_batch.hpp"
+#include "events/idle_symbols.hpp"
 #include "events/symbol_table.hpp"
 
 namespace tapewarp {
@@ -45,6 +46,9 @@ class EventSource {
   /// without waiting, and it waits only while it has none. Returns 0 at the end, and soon after a stop.
   virtual std::size_t read(EventSpan out) = 0;
   virtual ClockRules clock_rules() const = 0;
+  /// Between two reads: keeps the numbers that it may yet give without interning their names again, and
+  /// forgets what it knows of the others.
+  virtual void let_go(IdleSymbols& idle) { idle.keep_all(); }
 };
 
 /// Readers add to these, and any thread may look.

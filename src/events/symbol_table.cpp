@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/locale/utf.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "core/limits.hpp"
 #include "tapewarp/error.hpp"
@@ -28,11 +30,19 @@ const char* symbol_fault(std::string_view name) {
 }
 
 struct SymbolTable::Storage {
+  static constexpr std::uint32_t vacant = ~std::uint32_t{0};
+  struct Entry {
+    std::string name;
+    std::atomic<std::uint32_t> named_after{vacant};  // so many releases. It publishes the name
+  };
+  Entry& entry(SymbolId id) const { return (*pages[id / page_names])[id % page_names]; }
+
   // Names lie in pages that never move, so readers need no lock.
   static constexpr std::size_t page_names = 1024;
-  using Page = std::array<std::string, page_names>;
+  using Page = std::array<Entry, page_names>;
   std::array<std::unique_ptr<Page>, max_symbols / page_names> pages;
   boost::unordered_flat_map<std::string_view, SymbolId> ids;
+  std::vector<SymbolId> vacancies;  // as the last release left them, rising
   std::deque<std::string> surplus;
   boost::unordered_flat_map<std::string_view, SymbolId> surplus_ids;
 
@@ -47,9 +57,12 @@ SymbolTable::~SymbolTable() = default;
 SymbolId SymbolTable::intern(std::string_view name) {
   if (const auto known = storage_->ids.find(name); known != storage_->ids.end()) return known->second;
   if (const char* fault = symbol_fault(name)) throw Error(fault);
-  const SymbolId id = size_.load(std::memory_order_relaxed);
+  const std::uint32_t refilled = refilled_.load(std::memory_order_relaxed);
+  const bool refills = refilled < storage_->vacancies.size();
+  const SymbolId id = refills ? storage_->vacancies[refilled] : size_.load(std::memory_order_relaxed);
   if (id == max_symbols) {
-    if (!admits_surplus_) throw Error(fmt::format("more symbols than the limit of {} (2^20)", max_symbols));
+    if (!admits_surplus_)
+      throw Error(fmt::format("more symbols at once than the limit of {} (2^22)", max_symbols));
     if (const auto known = storage_->surplus_ids.find(name); known != storage_->surplus_ids.end())
       return known->second;
     const auto next = static_cast<SymbolId>(max_symbols + storage_->surplus.size());
@@ -59,16 +72,51 @@ SymbolId SymbolTable::intern(std::string_view name) {
 
   auto& page = storage_->pages[id / Storage::page_names];
   if (!page) page = std::make_unique<Storage::Page>();
-  std::string& stored = (*page)[id % Storage::page_names];
-  stored = name;
-  storage_->ids.emplace(stored, id);
-  size_.store(id + 1, std::memory_order_release);
+  Storage::Entry& entry = storage_->entry(id);
+  entry.name = name;
+  storage_->ids.emplace(entry.name, id);
+  entry.named_after.store(releases_, std::memory_order_release);
+  count_.store(count() + 1, std::memory_order_relaxed);
+  (refills ? refilled_ : size_).store(refills ? refilled + 1 : id + 1, std::memory_order_release);
   return id;
+}
+
+std::optional<SymbolId> SymbolTable::find(std::string_view name) const {
+  const auto known = storage_->ids.find(name);
+  return known != storage_->ids.end() ? std::optional(known->second) : std::nullopt;
 }
 
 std::string_view SymbolTable::name(SymbolId id) const {
   if (id >= max_symbols) return storage_->surplus[id - max_symbols];
-  return (*storage_->pages[id / Storage::page_names])[id % Storage::page_names];
+  const Storage::Entry& entry = storage_->entry(id);
+  if (entry.named_after.load(std::memory_order_acquire) == Storage::vacant) return "";
+  return entry.name;
+}
+
+void SymbolTable::release(std::span<const SymbolId> ids) {
+  if (ids.empty()) return;
+  std::vector<SymbolId>& vacancies = storage_->vacancies;
+  vacancies.erase(vacancies.begin(), vacancies.begin() + refilled_.exchange(0));
+  for (const SymbolId id : ids) {
+    Storage::Entry& entry = storage_->entry(id);
+    storage_->ids.erase(entry.name);
+    entry.named_after = Storage::vacant;
+    vacancies.push_back(id);
+  }
+  std::ranges::sort(vacancies);
+  storage_->surplus_ids = {};
+  storage_->surplus = {};
+  count_ -= static_cast<std::uint32_t>(ids.size());
+  released_ += ids.size();
+  ++releases_;
+}
+
+bool SymbolTable::has_changed_since(SymbolId id, std::uint32_t earlier_releases) const {
+  return storage_->entry(id).named_after.load(std::memory_order_acquire) >= earlier_releases;
+}
+
+SymbolId SymbolTable::vacancy(std::uint32_t nth) const {
+  return storage_->vacancies[nth];
 }
 
 SourceId SymbolTable::intern_source(std::string_view name) {

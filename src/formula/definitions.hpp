@@ -52,6 +52,7 @@ struct Definitions {
   std::vector<ColumnDefinition> columns;
   SpecialTrades special_trades = SpecialTrades::market;
   TradeRules trade_rules;
+  Nanos expire_after = never;
   Unsigned before_sides = Unsigned::undefined;
   Defaults defaults = Defaults::current;
 };

@@ -203,6 +203,8 @@ struct Plan {
   std::vector<std::string> columns;
   SpecialTrades special_trades = SpecialTrades::market;
   TradeRules trade_rules;
+  /// How long a symbol may be idle before its state is dropped.
+  Nanos expire_after = never;
 
   bool operator==(const Plan&) const = default;
 };

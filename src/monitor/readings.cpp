@@ -10,7 +10,8 @@
 namespace tapewarp {
 namespace {
 
-constexpr std::array<std::string_view, 4> phase_names{"starting", "recovering", "running", "stopping"};
+constexpr std::array<std::string_view, 5> phase_names{"starting", "recovering", "running", "taping",
+                                                      "stopping"};
 constexpr std::array<std::string_view, 3> role_names{"standby", "leader", "follower"};
 /// Longer than a reload or a checkpoint takes.
 constexpr Nanos longest_healthy_pause = 5 * second;
@@ -184,7 +185,7 @@ std::string metrics_text(const Readings& readings) {
   out.single("rejected_ticks_total", "Unconfirmed jumps in time.", readings.rejected);
   out.single("signals_total", "Signals fired.", readings.signals);
   out.single("batches_total", "Batches computed.", readings.batches);
-  out.single("symbols", "Symbols seen.", readings.symbols);
+  out.single("symbols", "Symbols that are held.", readings.symbols);
   out.single("surplus_ticks_total", "Ticks of symbols past the limit, which are not computed.",
              readings.surplus_ticks);
   add_latency(out, readings.latency);
@@ -208,6 +209,8 @@ std::string metrics_text(const Readings& readings) {
 }
 
 std::string health_faults(const Readings& readings) {
+  if (readings.phase == Phase::taping)
+    return "the state does not fit in memory: the feeds are taped, but nothing is computed\n";
   if (readings.phase != Phase::running) return fmt::format("{}\n", phase_name(readings.phase));
   std::string faults = readings.cluster ? cluster_faults(*readings.cluster) : "";
   if (faults.empty() && readings.unread >= longest_healthy_pause) {

@@ -12,7 +12,7 @@
 
 namespace tapewarp {
 
-enum class Phase : std::uint8_t { starting, recovering, running, stopping };
+enum class Phase : std::uint8_t { starting, recovering, running, taping, stopping };
 
 struct WebhookStats {
   std::uint64_t delivered = 0;

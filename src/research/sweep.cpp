@@ -117,7 +117,11 @@ Sweep::Sweep(Config config)
       definitions_(formula::read_definitions(
           *config_.toml,
           [&](const std::string& name) -> std::string_view { return config_.files.at(name); })),
-      spec_(read_spec(*config_.toml, definitions_)) {}
+      spec_(read_spec(*config_.toml, definitions_)) {
+  if (definitions_.expire_after != never)
+    throw UsageError(file_name() +
+                     ": a sweep keeps each symbol's score to the end, so remove 'expire_after'");
+}
 
 const std::string& Sweep::file_name() const {
   return config_.toml->name();

@@ -17,8 +17,11 @@ class Observer final : public Sink {
 
   std::shared_ptr<const Demand> demand() override { return demand_; }
   void write(const Results& results) override { on_write_(results); }
+  void forget(std::span<const SymbolId> symbols) override { on_forget(symbols); }
   void idle() override { on_idle_(); }
   void finish(bool /*complete*/) override {}
+
+  std::function<void(std::span<const SymbolId>)> on_forget = [](std::span<const SymbolId>) {};
 
  private:
   struct Nothing final : Demand {
@@ -43,6 +46,7 @@ class TappedSource final : public EventSource {
     return count;
   }
   ClockRules clock_rules() const override { return source_.clock_rules(); }
+  void let_go(IdleSymbols& idle) override { source_.let_go(idle); }
 
  private:
   EventSource& source_;

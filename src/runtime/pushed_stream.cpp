@@ -27,13 +27,21 @@ PipelineOptions for_pushing(const ReadContext& context, PipelineOptions options)
 
 class QueuedSource final : public EventSource {
  public:
-  explicit QueuedSource(EventSpan rows) : rows_(rows) {}
+  QueuedSource(EventSpan rows, const JumpGuard& guard, const PushedStream::OnRelease& on_release)
+      : rows_(rows), guard_(guard), on_release_(on_release) {}
 
   std::size_t read(EventSpan out) override { return move_rows(rows_, out); }
   ClockRules clock_rules() const override { return ClockRules::stream(); }
+  void let_go(IdleSymbols& idle) override {
+    idle.keep(rows_);
+    guard_.keep_held(idle);
+    on_release_(idle);
+  }
 
  private:
   EventSpan rows_;
+  const JumpGuard& guard_;
+  const PushedStream::OnRelease& on_release_;
 };
 
 }  // namespace
@@ -126,7 +134,7 @@ void PushedStream::compute(Sink& sink, Phase next) {
   has_state_ = true;
   phase_ = Phase::computing;
   try {
-    QueuedSource source(take_accepted(next == Phase::finished));
+    QueuedSource source(take_accepted(next == Phase::finished), guard_, on_release);
     if (next == Phase::finished) {
       runtime_->pipeline().run(source, {&sink}, context_.stop);
     } else {

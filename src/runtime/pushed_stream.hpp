@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,7 +23,11 @@ class PushedStream {
   /// Throws UsageError in a child process that has inherited this.
   Runtime& runtime();
   const Plan& plan() const { return runtime_->plan(); }
+  /// A symbol's number holds until the next flush.
   SymbolTable& symbols() { return symbols_; }
+  /// For a caller who keeps anything by those numbers. It is called within a flush.
+  using OnRelease = std::function<void(const IdleSymbols&)>;
+  OnRelease on_release = [](const IdleSymbols&) {};
 
   /// Throws UsageError if it has finished or failed, is in the middle of computing, or was inherited.
   void check_ready() const {

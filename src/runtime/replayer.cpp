@@ -59,7 +59,7 @@ Replayer::Replayer(const Config& config, RunOptions options, ReadContext& contex
   ClockRules& chosen = reading_.options.chosen;
   if (!chosen.grace) chosen.grace = config.clock.grace;
   if (!chosen.max_jump) chosen.max_jump = config.clock.max_jump;
-  source_ = open_(reading_, symbols_, context_);
+  source_ = open_input(reading_, config.plan.expire_after != never);
   options_.has_only_quotes = [this] { return has_only_quotes(reading_, open_, context_.stop); };
   const ClockRules rules = source_->clock_rules();
   segments_.push_back({{}, formulas_of(config, rules.grace.value_or(default_grace), rules.late)});
@@ -233,7 +233,7 @@ void Replayer::warn_of_absences(bool complete) const {
     context_.warn(fmt::format("{} names {} with no tick, such as '{}'", what,
                               counted(absent.size(), "symbol"), *absent.begin()));
   };
-  if (complete && reading_.options.symbols.empty()) {
+  if (complete && reading_.options.symbols.empty() && symbols_.releases() == 0) {
     for (const Listing& listing : listings_of(plan))
       report(listing.what, {listing.symbols.begin(), listing.symbols.end()});
   }
@@ -246,15 +246,25 @@ void Replayer::warn_of_absences(bool complete) const {
   report("the configuration", std::move(named));
 }
 
-std::uint32_t Replayer::symbol_count() const {
-  return symbols_.size() - (has_market_row(runtime_->plan()) ? 1 : 0);
+std::uint64_t Replayer::symbol_count() const {
+  return symbols_.ever_named() - (has_market_row(runtime_->plan()) ? 1 : 0);
+}
+
+std::unique_ptr<EventSource> Replayer::open_input(const Reading& reading, bool symbols_expire) {
+  if (!symbols_expire) return open_(reading, symbols_, context_);
+  if (!renumbering_)
+    renumbering_ =
+        std::make_shared<EventFilter>(std::nullopt, std::nullopt, std::vector<std::string>(), symbols_);
+  return filter_ticks(open_(reading, renumbering_->input_symbols(), context_), renumbering_, context_);
 }
 
 void Replayer::open(const ReplaySegment& segment) {
   Reading reading = reading_;
   reading.files = segment.files;
   if (segment.warm_up) reading.options.speed = 0;
-  source_ = open_(reading, symbols_, context_);
+  source_ = open_input(reading, std::ranges::any_of(segments_, [](const ReplaySegment& any) {
+                         return any.formulas->plan.expire_after != never;
+                       }));
   // The user has now been warned that a tape overrides them.
   reading_.options.chosen = {};
 }

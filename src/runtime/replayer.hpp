@@ -15,6 +15,8 @@
 
 namespace tapewarp {
 
+class EventFilter;
+
 using OpenReading = std::function<std::unique_ptr<EventSource>(const Reading&, SymbolTable&, ReadContext&)>;
 
 /// Takes recorded input through the pipeline, for `replay` and for Python.
@@ -46,8 +48,8 @@ class Replayer {
   /// Without the signals before a warm start.
   Runtime::Totals totals() const;
   const SymbolTable& symbols() const { return symbols_; }
-  /// Without the market's.
-  std::uint32_t symbol_count() const;
+  /// Without the market's. One that came back long after it had expired counts again.
+  std::uint64_t symbol_count() const;
 
  private:
   /// Turns `auto` into the CPU where that would be done first.
@@ -56,6 +58,7 @@ class Replayer {
   /// Begins at the latest checkpoint that has no row at `time` or later before it.
   void begin_before(Nanos time);
   void jump_to_checkpoint(const std::vector<ReloadableSink*>& outputs);
+  std::unique_ptr<EventSource> open_input(const Reading& reading, bool symbols_expire);
   void open(const ReplaySegment& segment);
   /// Gives the runtime the segment's formulas and state. Returns whether that changed anything.
   bool cross_into(const ReplaySegment& segment);
@@ -68,6 +71,9 @@ class Replayer {
   ReadContext& context_;
   OpenReading open_;
   SymbolTable symbols_;
+  /// Where symbols expire, the input has a table of its own, since a reader may name its symbols long before
+  /// their events and hold them to its end.
+  std::shared_ptr<EventFilter> renumbering_;
   InputSequence sequence_;
   std::vector<ReplaySegment> segments_;
   std::uint32_t first_part_ = 1;

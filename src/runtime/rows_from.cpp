@@ -31,6 +31,10 @@ class PausingSource final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return source_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override {
+    idle.keep(rest_);
+    source_->let_go(idle);
+  }
 
  private:
   std::unique_ptr<EventSource> source_;

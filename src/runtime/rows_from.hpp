@@ -21,6 +21,7 @@ class RowsFrom final : public ReloadableSink {
 
   std::shared_ptr<const Demand> demand() override { return sink_.demand(); }
   void write(const Results& results) override;
+  void forget(std::span<const SymbolId> symbols) override { sink_.forget(symbols); }
   void idle() override { sink_.idle(); }
   void finish(bool complete) override { sink_.finish(complete); }
   void set_plan(const Plan& plan) override {

@@ -52,6 +52,7 @@ void Runtime::reload_by_frame(const std::shared_ptr<const Formulas>& next) {
 }
 
 SavedState Runtime::start_afresh(const std::shared_ptr<const Formulas>& next) {
+  if (!pipeline_) return carry_over({.symbols = symbols_.size()}, next->plan, symbols_);
   SavedState after = carry_over(forgotten_state(*state()), next->plan, symbols_);
   take_over(next, after);
   return after;
@@ -84,15 +85,16 @@ std::vector<std::string> Runtime::restore(std::string_view snapshot, const Total
   return doubted;
 }
 
-void Runtime::give_up() {
+void Runtime::give_up(std::shared_ptr<const Formulas> formulas) {
   const std::scoped_lock lock(mutex_);
   earlier_ = sum();
   pipeline_.reset();
+  formulas_ = std::move(formulas);
 }
 
 void Runtime::end_warm_up() {
   if (!warm_up_) return;
-  pipeline_->restart_row_counts();
+  if (pipeline_) pipeline_->restart_row_counts();
   const std::scoped_lock lock(mutex_);
   warm_up_signals_ = sum().signals;
   warm_up_ = false;
@@ -107,7 +109,7 @@ Runtime::Totals Runtime::totals() const {
 
 MatrixCopy Runtime::copy_matrix(std::string_view frame) const {
   const std::scoped_lock lock(mutex_);
-  if (!pipeline_) throw Error("the daemon is recovering");
+  if (!pipeline_) throw Error("the daemon is recovering, or has run out of memory");
   std::vector<FrameId> ids;
   std::vector<std::string_view> names;
   for (FrameId id = 0; id < plan().frames.size(); ++id) {

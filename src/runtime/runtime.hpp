@@ -62,8 +62,9 @@ class Runtime {
   /// Takes up an encoded snapshot before anything has run, and counts the totals on from `earlier`. One of
   /// other formulas is taken as by `reload`.
   std::vector<std::string> restore(std::string_view snapshot, const Totals& earlier);
-  /// Frees the state of a pipeline that has failed. Only `take_over` may follow.
-  void give_up();
+  /// Frees the state of a pipeline that has failed, and notes `formulas` as those in force. Until a
+  /// `take_over`, there is no pipeline, and `start_afresh` only gives the state.
+  void give_up(std::shared_ptr<const Formulas> formulas);
   void end_warm_up();
 
   /// For any thread.

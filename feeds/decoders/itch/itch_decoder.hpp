@@ -100,6 +100,13 @@ class ItchDecoder {
     orders_.prefetch(itch_field<8>(message.data() + second_order));
   }
 
+  /// Drops the numbers of idle stocks, which get one again at their next trade.
+  void let_go(const IdleSymbols& idle) {
+    for (Stock& stock : stocks_) {
+      if (stock.symbol && idle.has(*stock.symbol)) stock.symbol.reset();
+    }
+  }
+
   std::size_t resting_orders() const { return orders_.size(); }
   const Incidents& incidents() const { return incidents_; }
 

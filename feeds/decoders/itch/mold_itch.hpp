@@ -29,6 +29,7 @@ class MoldItch {
   /// `datagram` stays valid until `deliver` leaves room in `out`.
   void accept(std::string_view datagram);
   std::size_t deliver(EventSpan out);
+  void let_go(const IdleSymbols& idle) { decoder_.let_go(idle); }
 
   const MoldPosition& position() const { return position_; }
   const ItchDecoder& decoder() const { return decoder_; }

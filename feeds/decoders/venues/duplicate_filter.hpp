@@ -3,7 +3,7 @@
 #include <boost/container/static_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
-#include <deque>
+#include <list>
 #include <optional>
 #include <string>
 
@@ -67,7 +67,19 @@ class DuplicateFilter {
     return found == by_name_.end() ? nullptr : found->second;
   }
   Symbol& add(std::string_view name);
-  const std::deque<Symbol>& symbols() const { return symbols_; }
+  const std::list<Symbol>& symbols() const { return symbols_; }
+  /// Those whose changes have yet to be saved stay.
+  template <class Test>
+  void remove_if(const Test& is_gone) {
+    for (auto symbol = symbols_.begin(); symbol != symbols_.end();) {
+      if (is_gone(*symbol) && !symbol->changed) {
+        by_name_.erase(symbol->name);
+        symbol = symbols_.erase(symbol);
+      } else {
+        ++symbol;
+      }
+    }
+  }
   bool remembers(std::uint64_t fingerprint) const { return fingerprints_.contains(fingerprint); }
 
   Verdict admit(Symbol& symbol, const VenueEvent& event);
@@ -83,7 +95,7 @@ class DuplicateFilter {
   bool remember(std::uint64_t fingerprint);
   void save_fingerprints(std::string& out, std::size_t count) const;
 
-  std::deque<Symbol> symbols_;
+  std::list<Symbol> symbols_;
   boost::unordered_flat_map<std::string_view, Symbol*> by_name_;
   std::vector<Symbol*> changed_;
   boost::unordered_flat_set<std::uint64_t> fingerprints_;

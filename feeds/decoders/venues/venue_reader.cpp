@@ -16,6 +16,7 @@ VenueReader::VenueReader(const Venue& venue, std::span<const std::string> wanted
                          SymbolTable& symbols, Listener& listener)
     : decoder_(venue), prefix_(std::move(prefix)), symbols_(symbols), listener_(listener) {
   for (const std::string& symbol : wanted) wanted_.insert(lower_case(symbol));
+  lists_symbols_ = wanted_.size() > wanted_.count("*");
   if (wanted_.contains("*")) wanted_.clear();
 }
 
@@ -109,6 +110,16 @@ DuplicateFilter::Symbol* VenueReader::resolve(std::string_view name) {
     listener_.on_malformed(error.what());
     return nullptr;
   }
+}
+
+void VenueReader::let_go(const IdleSymbols& idle) {
+  filter_.remove_if([&](DuplicateFilter::Symbol& symbol) {
+    // One that has not come since a restart has no number here.
+    const std::optional<SymbolId> id = symbol.id ? symbol.id : symbols_.find(prefix_ + symbol.name);
+    if (id && !idle.has(*id)) return false;
+    symbol.id.reset();
+    return !lists_symbols_;
+  });
 }
 
 void VenueReader::save_changes(std::string& out) {

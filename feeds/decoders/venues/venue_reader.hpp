@@ -1,6 +1,6 @@
 #pragma once
 
-#include "events/event_batch.hpp"
+#include "events/idle_symbols.hpp"
 #include "feeds/decoders/venues/duplicate_filter.hpp"
 #include "feeds/decoders/venues/frame_decoder.hpp"
 
@@ -45,6 +45,9 @@ class VenueReader {
   /// That of a name as the venue spells it, if it is wanted.
   std::optional<SymbolId> symbol_id(std::string_view name);
 
+  /// Drops the numbers of idle symbols. A feed that lists none also forgets their positions.
+  void let_go(const IdleSymbols& idle);
+
   /// The position, through exactly the ticks delivered. `save_changes` appends nothing if it has not moved.
   void save_changes(std::string& out);
   void save_all(std::string& out) const;
@@ -60,6 +63,7 @@ class VenueReader {
   FrameDecoder decoder_;
   DuplicateFilter filter_;
   boost::unordered_flat_set<std::string> wanted_;
+  bool lists_symbols_ = false;
   std::string prefix_;
   SymbolTable& symbols_;
   Listener& listener_;

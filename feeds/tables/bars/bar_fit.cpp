@@ -28,6 +28,7 @@ class FittedBars final : public EventSource {
   }
 
   ClockRules clock_rules() const override { return source_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override { source_->let_go(idle); }
 
  private:
   std::unique_ptr<EventSource> source_;

@@ -40,6 +40,7 @@ class BarPlacer {
   void learn_from_stream(const EventSpan& events);
   /// Throws Error if it `checks_frames`, and one is shorter than the bars.
   void place(const EventSpan& events);
+  void forget(const IdleSymbols& idle) { spacing_->forget(idle); }
 
  private:
   struct Row {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "events/event.hpp"
+#include "events/idle_symbols.hpp"
 #include "feeds/tables/bars/bar_stamp.hpp"
 
 namespace tapewarp {
@@ -21,6 +22,7 @@ class BarSpacing {
 
   /// A stamp that is not after the symbol's latest is passed over.
   void see(SymbolId symbol, const BarStamp& stamp);
+  void forget(const IdleSymbols& idle) { idle.reset(latest_, -never); }
   Guess guess() const;
 
   std::size_t stamps() const { return stamps_; }

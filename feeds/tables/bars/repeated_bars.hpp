@@ -22,6 +22,7 @@ class RepeatedBars {
   /// later stays. One that an earlier call has let pass cannot be taken back, so then its repeat goes,
   /// unless it is live and differs. If that has no period, its `start` becomes its time to mark it.
   std::size_t sift(const EventSpan& events, const SymbolTable& symbols);
+  void forget(const IdleSymbols& idle) { idle.reset(latest_); }
 
  private:
   struct Latest {

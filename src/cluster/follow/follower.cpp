@@ -32,18 +32,23 @@ void Follower::note_loss() {
 EventSpan Follower::take(EventSpan events, Nanos spread) {
   if (lost_until_ == never && events.count > 0) {
     lost_until_ = std::min(*std::max_element(events.time(), events.time() + events.count) + spread, max_time);
-    marked_ = 0;
+    unmarked_ = NewNames(symbols_);
     store();
   }
   if (filter_) events = filter_->filter(events);
-  if (lost_until_ == min_time || events.count == 0 || marked_ == symbols_.size()) return events;
+  if (lost_until_ == min_time || events.count == 0) return events;
+  std::vector<SymbolId> untold;
+  unmarked_.visit(symbols_.size(), [&](SymbolId id, std::string_view name) {
+    if (!name.empty()) untold.push_back(id);
+  });
+  if (untold.empty()) return events;
 
-  const std::size_t marks = symbols_.size() - marked_;
+  const std::size_t marks = untold.size();
   with_marks_ = EventBuffer(marks + events.count);
   const EventSpan all = with_marks_.span();
   for (std::size_t row = 0; row < marks; ++row) {
     all.set(row, {.time = events.time()[0],
-                  .symbol = marked_++,
+                  .symbol = untold[row],
                   .kind = EventKind::coverage,
                   .coverage = Coverage::gap,
                   .from = min_time,

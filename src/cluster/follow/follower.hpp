@@ -29,7 +29,7 @@ class Follower {
   SymbolTable& symbols_;
   std::optional<ShareFilter> filter_;
   Nanos lost_until_ = min_time;  // `never` until the next events show it
-  SymbolId marked_ = 0;          // so many symbols have been told of it
+  NewNames unmarked_{symbols_};  // have not been told of it
   EventBuffer with_marks_{0};
 };
 

@@ -8,6 +8,7 @@ namespace tapewarp {
 namespace {
 
 constexpr SymbolId foreign = ~SymbolId{0};
+constexpr SymbolId unjudged = foreign - 1;
 
 bool reads_others(const Node& node) {
   const OpClass kind = class_of(node.op);
@@ -68,11 +69,19 @@ std::string why_not_shared(const Plan& plan) {
 }
 
 SymbolId ShareFilter::own_id(SymbolId id) {
-  while (own_ids_.size() <= id) {
-    const std::string_view name = market_.name(static_cast<SymbolId>(own_ids_.size()));
-    own_ids_.push_back(checksum(name) % share_.count == share_.number - 1 ? own_.intern(name) : foreign);
+  if (id >= own_ids_.size()) own_ids_.resize(market_.size(), unjudged);
+  if (own_ids_[id] == unjudged) {
+    const std::string_view name = market_.name(id);
+    own_ids_[id] = checksum(name) % share_.count == share_.number - 1 ? own_.intern(name) : foreign;
   }
   return own_ids_[id];
+}
+
+void ShareFilter::let_go(IdleSymbols& idle) {
+  // It stands in for the symbols of other shares.
+  idle.keep(0);
+  own_ids_.clear();
+  IdleSymbols(market_).release();
 }
 
 EventSpan ShareFilter::filter(EventSpan events) {

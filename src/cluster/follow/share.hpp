@@ -20,6 +20,8 @@ class ShareFilter {
   SymbolTable& market() { return market_; }
   /// In place. What is left has the numbers of `own`, and is empty only if there were just marks.
   EventSpan filter(EventSpan events);
+  /// As `EventSource::let_go`, while nobody holds a number of `market`.
+  void let_go(IdleSymbols& idle);
 
  private:
   SymbolId own_id(SymbolId id);

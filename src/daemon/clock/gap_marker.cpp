@@ -183,6 +183,15 @@ void GapMarker::forget() {
   for (Lane& lane : lanes_) lane = {lane.source};
 }
 
+void GapMarker::let_go(IdleSymbols& idle) {
+  for (const Event& event : made) idle.keep(event.symbol);
+  for (SymbolId id = 0; id < symbols_.size(); ++id) {
+    // Only a later mark can end that gap.
+    if (symbols_[id].is_open() && !symbols_[id].is_retired) idle.keep(id);
+  }
+  idle.reset(symbols_);
+}
+
 void GapMarker::save(std::string& out) const {
   for (SymbolId id = 0; id < symbols_.size(); ++id) {
     const Symbol& symbol = symbols_[id];

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/packed_bytes.hpp"
-#include "events/event_batch.hpp"
+#include "events/idle_symbols.hpp"
 #include "feeds/live/arrival.hpp"
 
 namespace tapewarp {
@@ -52,6 +52,8 @@ class GapMarker {
   std::map<SourceId, Nanos> settle_earlier_gaps(Nanos clock);
   /// After the engine has dropped all its state.
   void forget();
+  /// As `EventSource::let_go`. A symbol that comes back is then a newcomer.
+  void let_go(IdleSymbols& idle);
   void save(std::string& out) const;
   void restore(PackedReader& in, SymbolTable& symbols);
 

@@ -74,6 +74,8 @@ class LiveClock {
   /// The events that wait, if they have changed since the last call.
   std::optional<HeldEvents> take_held();
   std::string save() const;
+  /// As `EventSource::let_go`, but for the events that `take` has given.
+  void let_go(IdleSymbols& idle);
 
   /// How much more quiet may make a mark of the clock due.
   Nanos quiet_until_due() const;

@@ -68,6 +68,14 @@ HeldEvents LiveClock::all_held() const {
   return held;
 }
 
+void LiveClock::let_go(IdleSymbols& idle) {
+  for (const HeldEvents& held : {all_held(), unnoted_}) {
+    for (const HeldEvent& event : held.added) idle.keep(event.symbol);
+  }
+  log_.keep_symbols(idle);
+  marker_.let_go(idle);
+}
+
 std::string LiveClock::save() const {
   std::string out;
   const Nanos clock = clock_ > min_time ? clock_ : never;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "events/idle_symbols.hpp"
 #include "feeds/live/feed_notice.hpp"
 
 namespace tapewarp {
@@ -17,6 +18,9 @@ class TradeLog {
   /// Appends the marks that put the open bars right, the oldest of which starts at `oldest_start`.
   void correct(SourceId source, const notice::Corrected& correction, Nanos oldest_start,
                std::vector<Event>& marks);
+  void keep_symbols(IdleSymbols& idle) const {
+    for (const Trade& trade : trades_) idle.keep(trade.symbol);
+  }
 
  private:
   struct Trade {

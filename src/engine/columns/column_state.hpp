@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/clearing.hpp"
 #include "engine/columns/column_layout.hpp"
 #include "engine/rows/grouping.hpp"
 #include "engine/rows/period_table.hpp"
@@ -42,6 +43,11 @@ class ColumnState {
         std::ranges::lower_bound(layout_.columns, node.length) - layout_.columns.begin();
     layout_.period > 0 ? load_period(device, column, node.statistic, reader, out)
                        : load_running(device, column, node.statistic, reader, out);
+  }
+
+  template <class Device>
+  void forget(Device& device, const SymbolId* symbols, std::uint32_t count) {
+    clear_records(device, view_.state, view_.state_bytes, symbols, count);
   }
 
   template <class Device>

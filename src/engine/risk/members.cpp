@@ -14,12 +14,14 @@ MatrixMembers::MatrixMembers(const Frame& frame, const SymbolTable& table, std::
 }
 
 void MatrixMembers::look_among(std::uint32_t symbols) {
-  for (auto symbol = static_cast<SymbolId>(is_settled_.size()); symbol < symbols; ++symbol) {
-    is_settled_.push_back(0);
-    is_copied_ = false;
-    const std::string_view name = table_.name(symbol);
-    if (places_.contains(name) || name == market_symbol) settle(symbol);
-  }
+  new_names_.visit(symbols, [&](SymbolId symbol, std::string_view name) {
+    if (symbol == is_settled_.size()) {
+      is_settled_.push_back(0);
+      is_copied_ = false;
+    }
+    unsettle(symbol);
+    if (places_.contains(name) || name == market_symbol) settle(symbol, name);
+  });
 }
 
 void MatrixMembers::admit(std::vector<Candidate> candidates) {
@@ -33,7 +35,7 @@ void MatrixMembers::admit(std::vector<Candidate> candidates) {
       return;
     }
     add(table_.name(candidate.symbol));
-    settle(candidate.symbol);
+    settle(candidate.symbol, table_.name(candidate.symbol));
   }
 }
 
@@ -51,9 +53,20 @@ void MatrixMembers::add(std::string_view name) {
   symbols_.push_back(no_symbol);
 }
 
-void MatrixMembers::settle(SymbolId symbol) {
-  if (const auto member = places_.find(table_.name(symbol)); member != places_.end())
+void MatrixMembers::unsettle(SymbolId symbol) {
+  if (std::exchange(is_settled_[symbol], 0) == 0) return;
+  // The member may already have been found under another number.
+  if (const auto place = place_by_number_.extract(symbol); place && symbols_[place.mapped()] == symbol)
+    symbols_[place.mapped()] = no_symbol;
+  --settled_count_;
+  is_copied_ = false;
+}
+
+void MatrixMembers::settle(SymbolId symbol, std::string_view name) {
+  if (const auto member = places_.find(name); member != places_.end()) {
     symbols_[member->second] = symbol;
+    place_by_number_[symbol] = member->second;
+  }
   is_settled_[symbol] = 1;
   ++settled_count_;
   is_copied_ = false;

@@ -11,7 +11,8 @@
 namespace tapewarp {
 
 /// Which symbols have a place in a frame's matrix. Those of its portfolios have theirs from the start. The
-/// others join at their first return while there is room, and in the order of their bytes within a step.
+/// others join at their first return while there is room, and in the order of their bytes within a step. A
+/// member keeps its place by its name, so also when it expires.
 class MatrixMembers {
  public:
   struct Candidate {
@@ -42,13 +43,16 @@ class MatrixMembers {
 
  private:
   void add(std::string_view name);
-  void settle(SymbolId symbol);
+  void settle(SymbolId symbol, std::string_view name);
+  void unsettle(SymbolId symbol);
 
   const Frame& frame_;
   const SymbolTable& table_;
+  NewNames new_names_{table_};
   std::vector<std::string> names_;
   std::map<std::string, std::uint32_t, std::less<>> places_;
   std::vector<SymbolId> symbols_;
+  std::map<SymbolId, std::uint32_t> place_by_number_;
   std::vector<std::uint8_t> is_settled_;
   std::size_t settled_count_ = 0;
   std::uint32_t left_out_ = 0;

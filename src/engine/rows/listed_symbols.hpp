@@ -12,9 +12,11 @@ class ListPlaces {
   ListPlaces(std::span<const std::string> names, const SymbolTable& table) : list_(names, table) {}
 
   const std::uint32_t* places(Memory& memory, std::uint32_t symbols) {
+    const std::span<const std::uint32_t> all = list_.places(symbols);
+    if (std::exchange(revisions_, list_.revisions()) != list_.revisions()) copied_ = 0;
     if (symbols <= copied_) return copy_.data();
     std::uint32_t* copy = copy_.reserve(memory, symbols);
-    memory.upload(copy + copied_, list_.places(symbols).data() + copied_, (symbols - copied_) * sizeof *copy);
+    memory.upload(copy + copied_, all.data() + copied_, (symbols - copied_) * sizeof *copy);
     copied_ = symbols;
     return copy;
   }
@@ -23,6 +25,7 @@ class ListPlaces {
   SymbolList list_;
   Array<std::uint32_t, Place::state> copy_;
   std::uint32_t copied_ = 0;
+  std::uint64_t revisions_ = 0;
 };
 
 /// Keeps the ticks of a frame's `symbols`.

@@ -8,18 +8,18 @@
 
 namespace tapewarp {
 
-/// The numbers of the symbols that a plan names, or `no_symbol` until they appear.
+/// The numbers of the symbols that a plan names, or `no_symbol` until they appear. They never expire.
 class NamedSymbols {
  public:
-  NamedSymbols(const Plan& plan, const SymbolTable& table) : plan_(plan), table_(table) {
+  NamedSymbols(const Plan& plan, const SymbolTable& table) : plan_(plan), new_names_(table) {
     ids_.emplace(market_symbol, no_symbol);
     for (const std::string& name : plan.named_symbols) ids_.emplace(name, no_symbol);
   }
 
   void look_among(std::uint32_t symbols) {
-    for (; seen_ < symbols; ++seen_) {
-      if (const auto named = ids_.find(table_.name(seen_)); named != ids_.end()) named->second = seen_;
-    }
+    new_names_.visit(symbols, [&](SymbolId id, std::string_view name) {
+      if (const auto named = ids_.find(name); named != ids_.end()) named->second = id;
+    });
   }
 
   SymbolId market() const { return ids_.at(market_symbol); }
@@ -27,9 +27,8 @@ class NamedSymbols {
 
  private:
   const Plan& plan_;
-  const SymbolTable& table_;
+  NewNames new_names_;
   std::unordered_map<std::string_view, SymbolId> ids_;
-  SymbolId seen_ = 0;
 };
 
 }  // namespace tapewarp

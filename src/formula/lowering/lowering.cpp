@@ -41,6 +41,7 @@ Plan Lowerer::plan() && {
   result.session = definitions_.session;
   result.special_trades = definitions_.special_trades;
   result.trade_rules = definitions_.trade_rules;
+  result.expire_after = definitions_.expire_after;
   for (const ColumnDefinition& column : definitions_.columns) result.columns.push_back(column.name);
   arrange(result, call_results_, terms, [&](FrameId frame, NodeId node, const std::string& message) {
     const auto& [place, scope] = sites_.at({frame, node});

@@ -38,6 +38,7 @@ class DefinitionsReader : TomlReader {
       result_.session = read_session(*this, *session, read_file_, result_.defaults);
     Entry columns;
     Entry universe;
+    Entry expiry;
     for (const Entry& entry : top) {
       if (entry.key == "frames") {
         for (const Entry& frame : entries(entry)) read_frame(frame);
@@ -52,6 +53,8 @@ class DefinitionsReader : TomlReader {
         const Nanos wait = duration(entry);
         if (wait < second || wait > hour) fail_at_value(entry, "'max_wait' must be from 1s to 1h");
         result_.clock.late.max_wait = wait / millisecond * millisecond;
+      } else if (entry.key == "expire_after") {
+        expiry = entry;
       } else if (entry.key == "attributes") {
         read_attributes(entry);
       } else if (entry.key == "actions") {
@@ -74,14 +77,16 @@ class DefinitionsReader : TomlReader {
         source_.fail(entry.place, fmt::format("{0} belong to a frame: write [frames.NAME.{0}]", entry.key));
       } else if (entry.key != "session" && entry.key != "sweep" &&
                  std::ranges::count(daemon_keys, entry.key) == 0) {
-        fail_unknown(entry, {"frames",      "functions", "grace",          "max_jump", "max_wait", "session",
-                             "attributes",  "columns",   "special_trades", "feeds",    "record",   "warmup",
-                             "publish",     "metrics",   "sweep",          "actions",  "adjust",   "universe",
-                             "sign_trades", "prices",    "max_price_jump", "webhook",  "cluster"});
+        fail_unknown(entry,
+                     {"frames",      "functions", "grace",          "max_jump", "max_wait", "session",
+                      "attributes",  "columns",   "special_trades", "feeds",    "record",   "warmup",
+                      "publish",     "metrics",   "sweep",          "actions",  "adjust",   "universe",
+                      "sign_trades", "prices",    "max_price_jump", "webhook",  "cluster",  "expire_after"});
       }
     }
     for (const Entry& column : entries(columns)) read_column(column);
     if (universe.node != nullptr) read_universe(universe);
+    if (expiry.node != nullptr) read_expiry(expiry);
     if (result_.frames.empty() && !root_.contains("record")) {
       source_.fail(0, R"(the configuration has no frame; start with [frames.m1] and every = "1m")");
     }
@@ -89,6 +94,19 @@ class DefinitionsReader : TomlReader {
   }
 
  private:
+  void read_expiry(const Entry& entry) {
+    if (entry.node->value<std::string_view>() == "never") return;
+    const Nanos after = result_.expire_after = duration(entry);
+    if (after < second) fail_at_value(entry, R"('expire_after' must be at least 1s, or "never")");
+    for (const FrameDefinition& each : result_.frames) {
+      if (each.frame.period <= after) continue;
+      fail_at_value(
+          entry, fmt::format("'expire_after' must be at least as long as the bars of frame '{}', or a symbol "
+                             "could expire between one bar and the next",
+                             each.frame.name));
+    }
+  }
+
   void read_function(const Entry& entry) {
     Function function = parse_heading(source_, places_.trace(entry.place, entry.key));
     check_name({function.name, function.place}, "function");
@@ -119,7 +137,8 @@ class DefinitionsReader : TomlReader {
         signals = part;
       } else if (part.key == "grace" || part.key == "max_jump" || part.key == "max_wait" ||
                  part.key == "attributes" || part.key == "special_trades" || part.key == "actions" ||
-                 part.key == "adjust" || part.key == "universe" || is_trade_rule(part.key)) {
+                 part.key == "adjust" || part.key == "universe" || part.key == "expire_after" ||
+                 is_trade_rule(part.key)) {
         source_.fail(part.place,
                      fmt::format("'{}' goes at the top of the file, before any [table]", part.key));
       } else if (part.key == "covariance") {

@@ -40,6 +40,7 @@ class Horizon final : public EventSource {
     return events.count;
   }
   ClockRules clock_rules() const override { return source_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override { source_->let_go(idle); }
 
  private:
   static constexpr std::size_t least_beyond = 1 << 10;

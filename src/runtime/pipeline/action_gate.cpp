@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/packed_bytes.hpp"
+#include "engine/frame_view.hpp"
 
 namespace tapewarp {
 namespace {
@@ -45,7 +46,7 @@ std::vector<ActionGate::Cut> ActionGate::pass(const EventSpan& events) {
   std::uint64_t number_at_cut = 0;
   for (std::size_t i = follows_ ? 0 : find_start(events); i < events.count; ++i) {
     const Event event = events.get(i);
-    const bool is_plain = (kind_set(event.kind) & plain_kinds) != 0;
+    const bool is_plain = (kind_set(event.kind) & plain_kinds) != 0 && event.symbol != no_symbol;
     has_cut = has_cut && is_plain && event.time == at_cut.time && event.watermark == at_cut.watermark;
     if (!is_plain) continue;
     if (event.symbol >= pasts_.size()) pasts_.resize(symbols_.size());
@@ -211,6 +212,12 @@ std::span<const ActionTable::Row> ActionGate::rows_after(SymbolId symbol, Nanos 
   if (place == SymbolList::absent) return {};
   const std::vector<ActionTable::Row>& rows = plan_.actions.rows[place];
   return {std::ranges::upper_bound(rows, time, {}, &ActionTable::Row::time), rows.end()};
+}
+
+void ActionGate::forget(std::span<const SymbolId> symbols) {
+  for (const SymbolId symbol : symbols) {
+    if (symbol < pasts_.size()) pasts_[symbol] = {};
+  }
 }
 
 void ActionGate::warn_of_doubt(const std::string& text) {

@@ -29,6 +29,7 @@ class ActionGate {
   std::vector<Cut> pass(const EventSpan& events);
   /// Of the plan's table.
   std::span<const ActionTable::Row> rows_after(SymbolId symbol, Nanos time);
+  void forget(std::span<const SymbolId> symbols);
 
   std::string save() const;
   /// `ids` are the saved symbols, as they are numbered now. `saved` is empty in the older snapshots.

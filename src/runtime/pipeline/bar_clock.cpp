@@ -115,12 +115,6 @@ BarClock::Admitted BarClock::admit(EventSpan events, Batch& batch, std::size_t m
   return admitted;
 }
 
-Nanos BarClock::clock_at(const EventSpan& events, std::size_t event) const {
-  const Nanos time = events.time()[event];
-  if (events.kind(event) == EventKind::clock) return time;
-  return std::clamp(events.cell<&Event::watermark>(event), time - late_.max_wait, time) - grace_;
-}
-
 bool BarClock::close_all(Batch& batch, std::size_t most_rows) {
   begin(batch, most_rows);
   batch.gaps = gaps_.gaps();
@@ -149,6 +143,15 @@ Nanos BarClock::in_time_until(Nanos time) {
                      time < periods.fixed_until ? time + 1 : calendar_.period_at(time, periods.length).end);
   }
   return until;
+}
+
+Nanos BarClock::open_since() {
+  Nanos since = clock_;
+  for (const Track& track : tracks_) {
+    if (clock_ < track.periods.fixed_until) return min_time;
+    since = std::min(since, calendar_.period_at(clock_, track.periods.length).start);
+  }
+  return since;
 }
 
 std::string BarClock::save() const {
@@ -221,7 +224,10 @@ void BarClock::begin(Batch& batch, std::size_t most_rows) {
     if (!track.listed) continue;
     is_listed_.resize(symbols);
     const std::span<const std::uint32_t> places = track.listed->places(symbols);
-    for (std::size_t id = known; id < symbols; ++id)
+    // A listed symbol never expires, but it may get the number of one that has.
+    const std::uint64_t revisions = track.listed->revisions();
+    const bool is_revised = std::exchange(track.listed_revisions, revisions) != revisions;
+    for (std::size_t id = is_revised ? 0 : known; id < symbols; ++id)
       is_listed_[id] |= places[id] != SymbolList::absent ? 1 : 0;
   }
   // So that `book` sees each span of this batch.

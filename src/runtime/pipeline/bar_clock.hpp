@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
@@ -43,6 +44,19 @@ class BarClock {
   /// Where the clock must not get if an event at `time` is still to be in time for every frame.
   Nanos in_time_until(Nanos time);
 
+  /// Where an event moves the clock to, unless a closing auction is waited for.
+  Nanos clock_at(const EventSpan& events, std::size_t event) const {
+    const Nanos time = events.time()[event];
+    if (events.kind(event) == EventKind::clock) return time;
+    return std::clamp(events.cell<&Event::watermark>(event), time - late_.max_wait, time) - grace_;
+  }
+  Nanos grace() const { return grace_; }
+  /// No earlier event is in a bar that is still open.
+  Nanos open_since();
+  /// The end of the symbol's last gap, which is `never` while that lasts.
+  Nanos missing_until(SymbolId symbol) const { return gaps_.missing_until(symbol); }
+  void forget(std::span<const SymbolId> symbols) { gaps_.forget(symbols); }
+
   std::string save() const;
   /// Frames whose name or cadence is not among the saved ones begin with no period open.
   /// Throws Error unless it agrees with the open bars of `frames`.
@@ -57,6 +71,7 @@ class BarClock {
     OpenPeriods periods;
     std::optional<SymbolList> listed;
     std::size_t listed_count = 0;
+    std::uint64_t listed_revisions = 0;
     std::size_t most_steps = 0;  // in this batch
   };
 
@@ -78,8 +93,6 @@ class BarClock {
   Marks take_marks(const EventSpan& events, Batch& batch);
   void amend(const Event& mark, Batch& batch);
   void end(Batch& batch);
-  /// Where an event moves the clock to.
-  Nanos clock_at(const EventSpan& events, std::size_t event) const;
   /// Moves the clock over the events from `next` on that lie in their fast ranges, and returns where they
   /// end.
   template <bool but_listed>

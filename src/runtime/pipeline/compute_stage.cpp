@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/state_budget.hpp"
 #include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/pipeline/snapshot.hpp"
 
@@ -56,9 +57,14 @@ void ComputeStage::compute_queued() {
 void ComputeStage::compute(BatchInFlight* batch) {
   const auto work = [&] {
     options_.abandon.check();
-    backend_->run(*batch->slot, demand_.get());
-    if (batch->deliver)
-      batch->snapshot = take_snapshot(std::move(batch->ingested), batch->slot->batch.symbols);
+    try {
+      if (!batch->expired.empty()) backend_->forget(batch->expired);
+      backend_->run(*batch->slot, demand_.get());
+      if (batch->deliver)
+        batch->snapshot = take_snapshot(std::move(batch->ingested), batch->slot->batch.symbols);
+    } catch (const std::bad_alloc&) {
+      throw StateTooLarge("out of memory for the state and a batch; choose fewer symbols or a smaller batch");
+    }
   };
   {
     const std::scoped_lock lock(mutex_);
@@ -85,7 +91,7 @@ Snapshot ComputeStage::snapshot(IngestState ingested) {
 Snapshot ComputeStage::take_snapshot(IngestState ingested, std::uint32_t symbols) {
   if (!outline_) outline_ = options_.outline();
   std::vector<SavedFrame> frames = backend_->save(symbols);
-  if (ingested.recent_trades) frames.push_back(std::move(*ingested.recent_trades));
+  for (SavedFrame& frame : ingested.frames) frames.push_back(std::move(frame));
   const auto state = std::make_shared<const SavedState>(
       SavedState{options_.grace, std::move(ingested.clock), symbols, std::move(frames), *outline_,
                  std::move(ingested.actions), std::move(ingested.bars)});
@@ -103,6 +109,11 @@ std::vector<std::string> ComputeStage::restore(const std::vector<SavedFrame>& fr
                                                const std::vector<SymbolId>& ids) {
   const std::scoped_lock lock(mutex_);
   return backend_->restore(frames, ids);
+}
+
+void ComputeStage::forget(std::span<const SymbolId> symbols) {
+  const std::scoped_lock lock(mutex_);
+  backend_->forget(symbols);
 }
 
 void ComputeStage::restart_row_counts() {

@@ -18,13 +18,14 @@ namespace tapewarp {
 struct IngestState {
   std::string clock;
   std::string actions;
-  std::optional<SavedFrame> recent_trades;
+  std::vector<SavedFrame> frames;  ///< what it keeps by symbol
   std::string bars;
 };
 
 /// A slot, and the snapshot to take once it is computed.
 struct BatchInFlight {
   std::unique_ptr<Slot> slot;
+  std::vector<SymbolId> expired;  ///< before anything else in the slot
   bool computed = false;
   std::function<void(Snapshot)> deliver;
   IngestState ingested;
@@ -59,6 +60,7 @@ class ComputeStage {
   std::optional<BatchInFlight*> take_computed(Nanos patience) { return computed_.take_within(patience); }
   void set_free(BatchInFlight* batch) {
     batch->slot->batch.adjustments.clear();
+    batch->expired = {};
     free_.put(batch);
   }
 
@@ -72,6 +74,7 @@ class ComputeStage {
   /// The bars that a longer grace left open need their room.
   void allow_grace(Nanos grace);
   std::vector<std::string> restore(const std::vector<SavedFrame>& frames, const std::vector<SymbolId>& ids);
+  void forget(std::span<const SymbolId> symbols);
   void restart_row_counts();
 
  private:

@@ -31,6 +31,21 @@ void GapBook::resume(SymbolId symbol) {
   if (found->second.empty()) by_symbol_.erase(found);
 }
 
+void GapBook::forget(std::span<const SymbolId> symbols) {
+  for (const SymbolId symbol : symbols) {
+    if (by_symbol_.erase(symbol) > 0) all_.reset();
+  }
+}
+
+Nanos GapBook::missing_until(SymbolId symbol) const {
+  const auto found = by_symbol_.find(symbol);
+  if (found == by_symbol_.end()) return -never;
+  const std::vector<Gap>& gaps = found->second;
+  // Its feed may have been down when it left, and nothing ends that gap.
+  if (std::ranges::any_of(gaps, &Gap::is_retirement)) return -never;
+  return gaps.back().until;
+}
+
 const std::shared_ptr<const std::vector<Gap>>& GapBook::gaps() {
   if (all_ != nullptr || is_empty()) return all_;
   std::vector<Gap> all;

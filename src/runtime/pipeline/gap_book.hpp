@@ -15,7 +15,10 @@ class GapBook {
   void add(const Gap& gap, Nanos clock);
   /// Takes back the symbol's gap that has no end yet, and its retirement.
   void resume(SymbolId symbol);
+  void forget(std::span<const SymbolId> symbols);
 
+  /// The end of the symbol's last gap, or `-never` if it has none or has left its feed.
+  Nanos missing_until(SymbolId symbol) const;
   bool is_empty() const { return by_symbol_.empty(); }
   /// Null if there are none. It stays the same object until they change.
   const std::shared_ptr<const std::vector<Gap>>& gaps();

@@ -11,13 +11,15 @@ constexpr std::size_t first_batch_ticks = std::size_t{1} << 15;
 
 }  // namespace
 
-bool IngestStage::run(EventSource& source, const std::atomic<bool>& stop, Ending ending,
-                      const GoesOn& goes_on) {
+IngestStage::Outcome IngestStage::run(EventSource& source, const std::atomic<bool>& stop, Ending ending,
+                                      const GoesOn& goes_on) {
+  expiry_.follow(source);
   for (std::size_t capacity = first_batch_ticks; goes_on();) {
     BatchInFlight* batch = compute_.take_free();
+    if (ending != Ending::settle && bars_.is_drained()) forget(batch->expired = expiry_.take_expired());
     const std::size_t share = editor_.may_add() ? 2 : 1;
     const EventSpan room = batch->slot->prepare(std::max(std::min(capacity, compute_.batch_limit()), share));
-    const auto [count, is_end] = bars_.read(source, room.first(room.count / share), ending != Ending::pause);
+    const auto [count, is_end] = bars_.read(expiry_, room.first(room.count / share), ending != Ending::pause);
     const bool complete = is_end && !stop;
     if (complete && ending == Ending::close) {
       editor_.reject_held();
@@ -25,15 +27,30 @@ bool IngestStage::run(EventSource& source, const std::atomic<bool>& stop, Ending
     } else if (!admit_across_actions(batch, editor_.edit(room, count), goes_on)) {
       seal(batch, nullptr);
       compute_.queue(batch);
-      return false;
+      return Outcome::stopped;
     }
     const bool is_full = count == room.count / share;
     if (is_full) capacity = compute_.batch_ticks();
-    seal(batch, bars_.is_drained() ? std::exchange(requested_, nullptr) : nullptr);
+    seal(batch, bars_.is_drained() && expiry_.is_drained() ? std::exchange(requested_, nullptr) : nullptr);
     is_full ? compute_.queue(batch) : compute_.compute_here(batch);
-    if (is_end) return complete;
+    if (is_end) return complete ? Outcome::complete : Outcome::stopped;
+    if (expiry_.wants_release()) return Outcome::wants_release;
   }
-  return false;
+  return Outcome::stopped;
+}
+
+IngestState IngestStage::save(std::uint32_t symbols) const {
+  IngestState state{clock_.save() + expiry_.save_clock(), actions_.save(), {}, bars_.save()};
+  if (std::optional<SavedFrame> saved = editor_.save(symbols)) state.frames.push_back(std::move(*saved));
+  if (std::optional<SavedFrame> saved = expiry_.save(symbols)) state.frames.push_back(std::move(*saved));
+  return state;
+}
+
+void IngestStage::forget(std::span<const SymbolId> symbols) {
+  bars_.forget(symbols);
+  editor_.forget(symbols);
+  actions_.forget(symbols);
+  clock_.forget(symbols);
 }
 
 bool IngestStage::admit_across_actions(BatchInFlight*& batch, EventSpan events, const GoesOn& goes_on) {
@@ -92,9 +109,7 @@ bool IngestStage::admit(BatchInFlight*& batch, EventSpan events, const GoesOn& g
 void IngestStage::seal(BatchInFlight* batch, std::function<void(Snapshot)> deliver) {
   batch->deliver = std::move(deliver);
   batch->slot->batch.symbols = symbols_.size();
-  if (batch->deliver)
-    batch->ingested = {clock_.save(), actions_.save(), editor_.save(batch->slot->batch.symbols),
-                       bars_.save()};
+  if (batch->deliver) batch->ingested = save(batch->slot->batch.symbols);
 }
 
 BatchInFlight* IngestStage::send_and_take(BatchInFlight* batch) {

@@ -3,6 +3,7 @@
 #include "runtime/pipeline/action_gate.hpp"
 #include "runtime/pipeline/bar_clock.hpp"
 #include "runtime/pipeline/compute_stage.hpp"
+#include "runtime/pipeline/expiry_gate.hpp"
 #include "runtime/pipeline/latest_bars.hpp"
 #include "runtime/pipeline/trade_editor.hpp"
 
@@ -17,9 +18,10 @@ class IngestStage {
   using GoesOn = std::function<bool()>;
 
   /// All outlive this.
-  IngestStage(SymbolTable& symbols, LatestBars& bars, TradeEditor& editor, ActionGate& actions,
-              BarClock& clock, ComputeStage& compute, PipelineCounts& counts)
+  IngestStage(SymbolTable& symbols, ExpiryGate& expiry, LatestBars& bars, TradeEditor& editor,
+              ActionGate& actions, BarClock& clock, ComputeStage& compute, PipelineCounts& counts)
       : symbols_(symbols),
+        expiry_(expiry),
         bars_(bars),
         editor_(editor),
         actions_(actions),
@@ -27,11 +29,15 @@ class IngestStage {
         compute_(compute),
         counts_(counts) {}
 
-  /// Returns whether it reached the end of the input. `stop` is the flag that the source obeys, and `goes_on`
-  /// is asked between batches.
-  bool run(EventSource& source, const std::atomic<bool>& stop, Ending ending, const GoesOn& goes_on);
+  enum class Outcome : std::uint8_t { complete, stopped, wants_release };
+
+  /// `stop` is the flag that the source obeys, and `goes_on` is asked between batches.
+  Outcome run(EventSource& source, const std::atomic<bool>& stop, Ending ending, const GoesOn& goes_on);
 
   void request_snapshot(std::function<void(Snapshot)> deliver) { requested_ = std::move(deliver); }
+  IngestState save(std::uint32_t symbols) const;
+  /// Leaves these symbols as new ones in all that comes before the back end.
+  void forget(std::span<const SymbolId> symbols);
 
  private:
   /// As `admit`, and a new batch begins wherever an action takes effect.
@@ -43,6 +49,7 @@ class IngestStage {
   BatchInFlight* send_and_take(BatchInFlight* batch);
 
   SymbolTable& symbols_;
+  ExpiryGate& expiry_;
   LatestBars& bars_;
   TradeEditor& editor_;
   ActionGate& actions_;

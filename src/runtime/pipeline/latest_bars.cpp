@@ -140,6 +140,12 @@ void LatestBars::release_due(Nanos reach) {
                     [&](const HeldEvent& bar) { return std::pair(bar.time, symbols_.name(bar.symbol)); });
 }
 
+void LatestBars::forget(std::span<const SymbolId> symbols) {
+  for (const SymbolId symbol : symbols) {
+    if (symbol < latest_.size()) latest_[symbol] = {};
+  }
+}
+
 std::string LatestBars::save() const {
   std::string out;
   for (SymbolId symbol = 0; symbol < latest_.size(); ++symbol) {

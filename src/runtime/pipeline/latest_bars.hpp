@@ -33,6 +33,7 @@ class LatestBars {
   /// Whether all that was read has been given or waits. Only then may it be saved.
   bool is_drained() const { return ready_.empty(); }
   bool has_waiting() const { return due_ != never; }
+  void forget(std::span<const SymbolId> symbols);
 
   std::string save() const;
   /// After the clock has been restored. Throws Error for damage.

@@ -84,8 +84,9 @@ std::string_view SpellingWarnings::Index::other_spelling(std::string_view symbol
 }
 
 void SpellingWarnings::check_twins(std::uint32_t count, const Warn& warn) {
-  while (!has_twins_ && by_letters_.size() < count) {
-    const auto symbol = static_cast<SymbolId>(by_letters_.size());
+  // Once numbers are reused, symbols come and go by the thousand, and no two are a slip of spelling.
+  for (; !has_twins_ && compared_ < count && symbols_.releases() == 0; ++compared_) {
+    const SymbolId symbol = compared_;
     const auto [first, is_new] = by_letters_.emplace(letters_of(symbols_.name(symbol)), symbol);
     if (is_new) continue;
     has_twins_ = true;
@@ -96,8 +97,9 @@ void SpellingWarnings::check_twins(std::uint32_t count, const Warn& warn) {
 }
 
 void SpellingWarnings::check(std::uint32_t count, const Warn& warn) {
-  for (; seen_ < count && warnings_left_ > 0; ++seen_) {
-    const std::string_view symbol = symbols_.name(seen_);
+  if (warnings_left_ <= 0) return;
+  unchecked_.visit(count, [&](SymbolId /*id*/, std::string_view symbol) {
+    if (symbol.empty() || warnings_left_ <= 0) return;
     if (const std::string_view other = actions_.other_spelling(symbol); !other.empty()) {
       warn(fmt::format("{}: the actions of '{}' do not apply to '{}', as symbols must be spelled alike",
                        plan_.actions.file, other, symbol));
@@ -109,7 +111,7 @@ void SpellingWarnings::check(std::uint32_t count, const Warn& warn) {
           symbol));
       --warnings_left_;
     }
-  }
+  });
 }
 
 }  // namespace tapewarp

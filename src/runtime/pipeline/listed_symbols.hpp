@@ -48,7 +48,8 @@ class SpellingWarnings {
   const SymbolTable& symbols_;
   const Index actions_{plan_.actions.symbols};
   const Index attributes_{plan_.attributes.symbols};
-  std::uint32_t seen_ = 0;
+  NewNames unchecked_{symbols_};
+  std::uint32_t compared_ = 0;
   int warnings_left_ = 4;
   std::unordered_map<std::string, SymbolId> by_letters_;  // the input's first symbols
   bool has_twins_ = false;

@@ -76,17 +76,24 @@ struct Pipeline::Stages {
   bool run(EventSource& source, const std::vector<Sink*>& sinks, std::atomic<bool>& stop, Ending ending) {
     failure.stop_through(stop);
     const auto goes_on = [&] { return ending == Ending::close ? !stop : !failure.happened(); };
-    bool complete = false;
+    auto outcome = IngestStage::Outcome::stopped;
     const std::function<void()> ingest_all = [&] {
       if (has_market_row(plan)) symbols.intern(market_symbol);
-      complete = ingest.run(source, stop, ending, goes_on);
+      outcome = ingest.run(source, stop, ending, goes_on);
     };
-    const bool has_begun = failure.attempt([&] {
+    const auto begin = [&] {
       demand.renew(sinks);
       if (!ingest_thread.joinable()) ingest_thread = std::jthread([this] { do_ingest_jobs(); });
       ingest_jobs.put(&ingest_all);
-    });
-    if (has_begun) publish(sinks, ending);
+    };
+    while (failure.attempt(begin)) {
+      publish(sinks, ending);
+      // Only now is no number on its way between the threads.
+      if (outcome != IngestStage::Outcome::wants_release || failure.happened() ||
+          !failure.attempt([&] { expiry.release(); }))
+        break;
+    }
+    const bool complete = outcome == IngestStage::Outcome::complete;
     if (ending == Ending::close) {
       const auto is_whole = [&] { return complete && !failure.happened(); };
       if (is_whole()) input_warnings.finish(warn);
@@ -113,13 +120,15 @@ struct Pipeline::Stages {
       if (batch == nullptr) return;
       if (batch->computed && failure.attempt([&] { batch->slot->await_results(); })) {
         const Slot& slot = *batch->slot;
+        if (!batch->expired.empty()) tell_sinks([&](Sink& sink) { sink.forget(batch->expired); });
         tell_sinks([&](Sink& sink) { sink.write(slot.results); });
         counts.ticks += slot.batch.events.ticks() - (editor.makes_trades() ? slot.batch.trades : 0);
         counts.outliers = editor.outliers();
         counts.signals += count_signals(plan, slot.results);
         ++counts.batches;
         healthy = healthy && failure.attempt([&] {
-          for (const Adjustment& adjustment : slot.batch.adjustments) on_adjustment(adjustment);
+          for (const Adjustment& adjustment : slot.batch.adjustments)
+            on_adjustment(adjustment, symbols.name(adjustment.symbol));
           cap_warnings.check(slot.results, warn);
           input_warnings.check(slot.batch, warn);
           spelling_warnings.check(slot.batch.symbols, warn);
@@ -138,7 +147,7 @@ struct Pipeline::Stages {
   SymbolTable& symbols;
   BackendChoice backend_choice;
   std::function<void(std::string_view)> warn;
-  std::function<void(const Adjustment&)> on_adjustment;
+  std::function<void(const Adjustment&, std::string_view)> on_adjustment;
   ActionGate actions{plan, symbols, warn};
   TradeEditor editor;
   PipelineCounts counts;
@@ -147,7 +156,8 @@ struct Pipeline::Stages {
   ComputeStage compute;
   BarClock clock;
   LatestBars bars;
-  IngestStage ingest{symbols, bars, editor, actions, clock, compute, counts};
+  ExpiryGate expiry{plan, symbols, clock};
+  IngestStage ingest{symbols, expiry, bars, editor, actions, clock, compute, counts};
   CapWarnings cap_warnings{plan, symbols};
   InputWarnings input_warnings{plan};
   SpellingWarnings spelling_warnings{plan, symbols};
@@ -192,8 +202,7 @@ void Pipeline::request_snapshot(std::function<void(Snapshot)> deliver) {
 }
 
 Snapshot Pipeline::snapshot() {
-  return stages_->compute.snapshot({stages_->clock.save(), stages_->actions.save(),
-                                    stages_->editor.save(stages_->symbols.size()), stages_->bars.save()});
+  return stages_->compute.snapshot(stages_->ingest.save(stages_->symbols.size()));
 }
 
 void Pipeline::settle_bars() {
@@ -216,7 +225,11 @@ std::vector<std::string> Pipeline::restore(const SavedState& state, const std::v
   if (!state.clock.empty()) stages_->clock.restore(state.clock, state.frames, ids);
   stages_->actions.restore(state.actions, ids);
   stages_->bars.restore(state.bars);
-  return stages_->compute.restore(state.frames, ids);
+  std::vector<std::string> changed = stages_->compute.restore(state.frames, ids);
+  const std::vector<SymbolId> stateless = stages_->expiry.restore(state, ids);
+  stages_->ingest.forget(stateless);
+  stages_->compute.forget(stateless);
+  return changed;
 }
 
 void Pipeline::restart_row_counts() {

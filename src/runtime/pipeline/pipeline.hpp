@@ -34,7 +34,8 @@ struct PipelineOptions {
   /// Told once of each cap that a frame passes, on the sinks' thread.
   std::function<void(std::string_view)> warn = [](std::string_view) {};
   /// Told of each corporate action that has been applied, on the same thread.
-  std::function<void(const Adjustment&)> on_adjustment = [](const Adjustment&) {};
+  std::function<void(const Adjustment&, std::string_view symbol)> on_adjustment = [](const Adjustment&,
+                                                                                     std::string_view) {};
   /// Whether the whole input lacks trades, where that can be found out. Asked on the ingest thread.
   std::function<bool()> has_only_quotes;
   /// Whether a caller brings the events. Their bars may then come again, as the daemon's may.
@@ -68,7 +69,7 @@ std::size_t state_bytes_per_symbol(const Plan& plan, FrameId frame, Nanos grace)
 std::size_t column_bytes_per_symbol(const Plan& plan, Nanos grace);
 
 /// A copy of all state at one point of the input. It is quick to take, and any thread may encode it later,
-/// while the plan and the symbol table last.
+/// while the plan lasts and the symbol table releases no number.
 struct Snapshot {
   /// The state in a versioned, logical form that depends on no back end's layout.
   std::function<std::string()> encode;

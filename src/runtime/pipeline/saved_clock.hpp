@@ -15,6 +15,7 @@ struct SavedClock {
   /// Of the list of gaps, which has four numbers for each, its symbol first.
   static constexpr std::uint64_t gaps_key = 1;
   static constexpr std::uint64_t closing_key = 2;  ///< of what `ClosingWait` saves
+  static constexpr std::uint64_t expiry_key = 3;   ///< of the `ExpiryGate`'s own clock
   /// A time frame has its open periods under its cadence key, and may have a second list.
   static std::uint64_t second_key(std::uint64_t key) { return mix_keys(key, 1); }
 

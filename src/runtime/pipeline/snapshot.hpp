@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,6 +27,11 @@ struct SavedState {
   std::uint64_t version = snapshot_version;  ///< that it was decoded from
 };
 
+inline constexpr SymbolId left_out = ~SymbolId{0};
+/// `state` with its symbol `i` as `ids[i]` of `count`. Those with a higher number are left out.
+SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint32_t count);
+
+/// Vacant numbers are left out.
 std::string encode_state(const SavedState& state, const SymbolTable& table);
 /// Interns the symbols, and leaves their numbers in `ids`. Throws Error for damage or another version.
 SavedState decode_state(std::string_view encoded, SymbolTable& table, std::vector<SymbolId>& ids);

@@ -180,6 +180,13 @@ void TradeEditor::reject_held() {
     outliers_ += std::isnan(std::exchange(recent.held_price, not_stated)) ? 0 : 1;
 }
 
+void TradeEditor::forget(std::span<const SymbolId> symbols) {
+  for (const SymbolId symbol : symbols) {
+    if (symbol < recent_.size())
+      outliers_ += std::isnan(std::exchange(recent_[symbol], {}).held_price) ? 0 : 1;
+  }
+}
+
 std::optional<SavedFrame> TradeEditor::save(std::uint32_t symbols) const {
   if (!remembers()) return {};
   using RecentWords = std::array<std::uint64_t, sizeof(Recent) / sizeof(std::uint64_t)>;

@@ -34,6 +34,7 @@ class TradeEditor {
   std::uint64_t outliers() const { return outliers_; }
   /// At the end of the input, nothing can confirm the trades that are held.
   void reject_held();
+  void forget(std::span<const SymbolId> symbols);
 
   /// A snapshot holds what it remembers like a frame without a name, which has this cadence key.
   static constexpr std::uint64_t state_key = 0x6b1d'5c07'e3a9'42f1;

@@ -59,7 +59,8 @@ void Recorder::add(std::string_view delivery, EventSpan ticks) {
   if (mirror_ != nullptr) delivery = mirrored = mirror_->add(delivery, ticks);
   const bool full = encoder_->offset() - opening_bytes_ >= settings_.rotate.bytes ||
                     steady_now() - part_began_ >= settings_.rotate.age;
-  if (full && !tentative_) {
+  // A tape names each of its numbers once, and so its reader holds no more symbols than the daemon did.
+  if ((full || releases_ != symbols_.releases()) && !tentative_) {
     end_part();
     open_part(opening_, "");
   }
@@ -108,6 +109,7 @@ void Recorder::open_part(const Opening& opening, std::string_view ending) {
   write();
   opening_bytes_ = encoder_->offset();
   part_began_ = steady_now();
+  releases_ = symbols_.releases();
   const std::scoped_lock lock(mutex_);
   unsynced_.push_back(file_);
 }

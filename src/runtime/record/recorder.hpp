@@ -32,6 +32,7 @@ class Recorder {
   /// The same for a part that begins with another state.
   void begin(Opening opening, Onset onset, std::string_view state);
   /// Starts a part that is no part of the recording until `commit`, so that a crash leaves all of it or none.
+  /// The symbol table must release no number meanwhile.
   void begin_tentative(const Opening& opening);
   void commit();
 
@@ -41,6 +42,8 @@ class Recorder {
   /// Ends the part in hand, and syncs.
   void close();
 
+  /// Of the part in hand, or null before the first.
+  const Opening* opening() const { return file_ ? &opening_ : nullptr; }
   std::uint64_t run() const { return run_; }
   TapePosition position() const { return {part_, encoder_->offset()}; }
   /// Of the part in hand.
@@ -70,6 +73,7 @@ class Recorder {
   bool tentative_ = false;
   Nanos part_began_ = 0;
   std::uint64_t opening_bytes_ = 0;
+  std::uint32_t releases_ = 0;  // of the symbol table, when the part began
   std::unique_ptr<TapeEncoder> encoder_;
   std::shared_ptr<const DiskFile> file_;
   std::atomic<std::uint64_t> bytes_written_{0};

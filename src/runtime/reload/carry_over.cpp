@@ -7,6 +7,7 @@
 #include "engine/risk/saved_covariance.hpp"
 #include "engine/schedule/state_layout.hpp"
 #include "events/calendar.hpp"
+#include "runtime/pipeline/expiry_gate.hpp"
 #include "runtime/pipeline/saved_clock.hpp"
 #include "runtime/pipeline/trade_editor.hpp"
 #include "runtime/reload/guarded_plan.hpp"
@@ -73,10 +74,11 @@ class Carrier {
       state.frames.push_back(carry_columns(layout));
     const SavedFrame* recent = find_frame(before_, "", TradeEditor::state_key);
     if (recent == nullptr) recent = warmed_frame("", TradeEditor::state_key);
-    if (recent != nullptr) {
-      SavedFrame& kept = state.frames.emplace_back(*recent);
+    for (const SavedFrame* frame : {recent, find_frame(before_, "", ExpiryGate::state_key)}) {
+      if (frame == nullptr) continue;
+      SavedFrame& kept = state.frames.emplace_back(*frame);
       // A symbol that is new since then has an empty record.
-      kept.words.resize(kept.words.size() + symbols_ - kept.symbols);
+      kept.words.resize(kept.words.size() + (symbols_ - kept.symbols) * kept.fields.size());
       kept.symbols = symbols_;
     }
     state.clock = carry_clock();

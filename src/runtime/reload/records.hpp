@@ -32,9 +32,6 @@ inline void append_record(std::vector<std::uint64_t>& words, Record record) {
   words.insert(words.end(), record.begin(), record.end());
 }
 
-/// `state` with its symbol `i` as `ids[i]` of `count`. Those with a higher number are left out.
-SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint32_t count);
-
 /// The symbol table gains those of the state's symbols that are among `only`, or all if that is empty.
 SavedState decode_into(std::string_view encoded, SymbolTable& table, std::span<const std::string> only = {});
 

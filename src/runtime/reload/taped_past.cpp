@@ -31,6 +31,7 @@ class PartSource final : public EventSource {
     return blaming_part(number_, [&] { return reader_->read(out); });
   }
   ClockRules clock_rules() const override { return reader_->clock_rules(); }
+  void let_go(IdleSymbols& idle) override { reader_->let_go(idle); }
 
  private:
   std::uint32_t number_;

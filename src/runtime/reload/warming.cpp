@@ -38,7 +38,9 @@ Warming::Warming(std::shared_ptr<const Formulas> formulas, const std::string& fo
       past_(folder, run, context_),
       ticks_(ticks) {
   ticks_ = 0;
-  for (SymbolId id = 0; id < live.size(); ++id) live_symbols_.emplace_back(live.name(id));
+  for (SymbolId id = 0; id < live.size(); ++id) {
+    if (!live.name(id).empty()) live_symbols_.emplace_back(live.name(id));
+  }
 }
 
 Warming::~Warming() {
@@ -67,8 +69,10 @@ std::optional<Warmed> Warming::finish(SymbolTable& live) {
   if (!attempt || !attempt->runtime) return std::nullopt;
   const std::shared_ptr<const SavedState> state = attempt->runtime->state();
   attempt->runtime.reset();
-  std::vector<SymbolId> ids(state->symbols);
-  for (SymbolId id = 0; id < state->symbols; ++id) ids[id] = live.intern(attempt->symbols.name(id));
+  std::vector<SymbolId> ids(state->symbols, left_out);
+  for (SymbolId id = 0; id < state->symbols; ++id) {
+    if (const std::string_view name = attempt->symbols.name(id); !name.empty()) ids[id] = live.intern(name);
+  }
   return Warmed{renumbered(*state, ids, live.size()), attempt->is_whole};
 }
 

@@ -68,9 +68,7 @@ void GapFiller::take_count(std::uint64_t signals) {
 
 bool GapFiller::admit(const DecodedMessage& message) {
   const bool is_signal = message.topic.starts_with(signal_topics);
-  const auto [entry, is_new] =
-      topics_.try_emplace(key_.assign(message.topic), Topic{message.seq, message.seq});
-  Topic& topic = entry->second;
+  const auto [topic, is_new] = topic_of(message.topic, message.seq, message.line);
   if (!is_new && is_signal && message.seq > topic.last && message.seq - topic.last > 1)
     fetch_signals(std::nullopt);
   // Of several publishers, any may send what another has sent.
@@ -90,6 +88,16 @@ bool GapFiller::admit(const DecodedMessage& message) {
   const bool is_in_turn = !checked_ || message.position.value_or(*checked_ + came_) == *checked_ + came_;
   if (is_signal && !message.repeat && is_in_turn) ++came_;
   return true;
+}
+
+std::pair<GapFiller::Topic&, bool> GapFiller::topic_of(std::string_view name, std::uint64_t seq,
+                                                       std::string_view json) {
+  const auto [entry, is_new] = topics_.try_emplace(key_.assign(name), Topic{seq, seq});
+  Topic& topic = entry->second;
+  if (is_new || seq != 1 || topic.time.empty() || time_field(json) <= topic.time) return {topic, is_new};
+  for (Gap& gap : topic.gaps) report(name, gap);
+  topic = {seq, seq};
+  return {topic, true};
 }
 
 void GapFiller::move_on(std::string_view name, Topic& topic, std::uint64_t seq, bool may_fetch) {
@@ -162,11 +170,10 @@ std::optional<RecoveryPage> GapFiller::fetch(std::string_view request) {
 void GapFiller::take_fetched(const RecoveryPage::Entry& entry) {
   const auto& [name, seq, json] = entry;
   const bool is_signal = name.starts_with(signal_topics);
-  const auto [found, is_new] = topics_.try_emplace(name, Topic{seq, seq});
-  Topic& topic = found->second;
+  const auto [topic, is_new] = topic_of(name, seq, json);
   // A topic's first signals may be the ones that were missed. An older value is of no use.
   const bool was_missed = fill_gap(topic, seq) || (is_signal && seq < topic.first);
-  const bool is_latest = is_signal && note_time(topic, json) && !was_missed;
+  const bool is_latest = note_time(topic, json) && is_signal && !was_missed;
   topic.fetched = is_latest ? seq : std::max(topic.fetched, seq);
   // The history is in order, so what it has passed over is lost.
   for (; !topic.gaps.empty() && topic.gaps.front().after <= seq; topic.gaps.erase(topic.gaps.begin()))

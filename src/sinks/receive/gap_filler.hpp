@@ -45,6 +45,8 @@ class GapFiller {
   void take_count(std::uint64_t signals);
   /// Returns whether the message is new.
   bool admit(const DecodedMessage& message);
+  /// The message's topic, and whether it begins with this one, as it does again once its symbol has expired.
+  std::pair<Topic&, bool> topic_of(std::string_view name, std::uint64_t seq, std::string_view json);
   void move_on(std::string_view name, Topic& topic, std::uint64_t seq, bool may_fetch);
   /// Returns whether `seq` was missing.
   static bool fill_gap(Topic& topic, std::uint64_t seq);

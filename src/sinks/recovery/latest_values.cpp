@@ -54,6 +54,10 @@ void LatestValues::set_plan(const Plan& plan) {
   demand_ = std::make_shared<LatestDemand>(std::move(wanted));
   const std::scoped_lock lock(mutex_);
   tables_.swap(tables);
+  // A listing may still have the old ones, which `forget` does not reach.
+  for (const auto& old : tables) {
+    if (std::ranges::count(tables_, old) == 0) old->cells.clear();
+  }
 }
 
 void LatestValues::write(const Results& results) {
@@ -75,12 +79,23 @@ void LatestValues::write(const Results& results) {
   }
 }
 
+void LatestValues::forget(std::span<const SymbolId> symbols) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& table : tables_) {
+    for (const SymbolId symbol : symbols) {
+      if (const std::size_t step = symbol * table->width(); step < table->cells.size())
+        table->cells[step] = 0;
+    }
+  }
+}
+
 std::optional<std::uint64_t> LatestValues::list(std::string_view run, const PrefixSet& topics,
                                                 std::uint64_t start, const Take& take) const {
   std::unique_lock lock(mutex_);
   const std::vector<std::shared_ptr<Table>> tables = tables_;
   lock.unlock();
 
+  std::string name;
   std::vector<std::uint64_t> row;
   std::size_t symbol = start % max_symbols;
   for (std::uint64_t frame = start / max_symbols; frame < tables.size(); ++frame, symbol = 0) {
@@ -88,21 +103,24 @@ std::optional<std::uint64_t> LatestValues::list(std::string_view run, const Pref
     const std::string stem = topic_stem(values_topics, table.frame);
     if (table.columns.empty() || topics.interest(stem) == Interest::none) continue;
     for (; symbol < symbols_.size(); ++symbol) {
-      const std::string_view name = symbols_.name(symbol);
+      if (!read_row(table, symbol, name, row)) continue;
       const std::string topic = stem + topic_level(name);
-      if (!topics.matches(topic) || !read_row(table, symbol, row)) continue;
+      if (!topics.matches(topic)) continue;
       if (!take(topic, values_json(run, table, name, row))) return frame * max_symbols + symbol + 1;
     }
   }
   return std::nullopt;
 }
 
-bool LatestValues::read_row(const Table& table, SymbolId symbol, std::vector<std::uint64_t>& row) const {
+bool LatestValues::read_row(const Table& table, SymbolId symbol, std::string& name,
+                            std::vector<std::uint64_t>& row) const {
   row.resize(table.width());
   const std::scoped_lock lock(mutex_);
-  if (symbol * row.size() >= table.cells.size()) return false;
+  if (symbol * row.size() >= table.cells.size() || table.cells[symbol * row.size()] == 0) return false;
   std::copy_n(&table.cells[symbol * row.size()], row.size(), row.begin());
-  return row[0] != 0;
+  // Its number cannot be released before `forget` has had the lock.
+  name = symbols_.name(symbol);
+  return true;
 }
 
 std::vector<LatestValues::Table> LatestValues::copy() const {
@@ -119,9 +137,12 @@ void LatestValues::encode(std::string& out, const std::vector<Table>& tables, co
     put_text(out, table.frame);
     put_number(out, table.columns.size());
     for (const std::string& column : table.columns) put_text(out, column);
-    const std::size_t rows = table.cells.size() / table.width();
-    put_number(out, rows);
-    for (SymbolId symbol = 0; symbol < rows; ++symbol) {
+    std::vector<SymbolId> stepped;
+    for (SymbolId symbol = 0; symbol < table.cells.size() / table.width(); ++symbol) {
+      if (table.cells[symbol * table.width()] != 0) stepped.push_back(symbol);
+    }
+    put_number(out, stepped.size());
+    for (const SymbolId symbol : stepped) {
       put_text(out, symbols.name(symbol));
       put_array(out, &table.cells[symbol * table.width()], table.width());
     }

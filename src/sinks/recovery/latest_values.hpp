@@ -34,6 +34,7 @@ class LatestValues {
   void set_plan(const Plan& plan);
   const std::shared_ptr<const Demand>& demand() const { return demand_; }
   void write(const Results& results);
+  void forget(std::span<const SymbolId> symbols);
 
   /// Lists the matching topics from the cursor `start`. Returns where to go on, unless it got to the end.
   std::optional<std::uint64_t> list(std::string_view run, const PrefixSet& topics, std::uint64_t start,
@@ -45,7 +46,9 @@ class LatestValues {
   void restore(PackedReader& in, SymbolTable& symbols);
 
  private:
-  bool read_row(const Table& table, SymbolId symbol, std::vector<std::uint64_t>& row) const;
+  /// False if it has none.
+  bool read_row(const Table& table, SymbolId symbol, std::string& name,
+                std::vector<std::uint64_t>& row) const;
 
   const SymbolTable& symbols_;
   mutable std::mutex mutex_;                    ///< for `tables_` and their cells

@@ -107,6 +107,11 @@ class LivePublisher::Impl final : MessageSender {
     idle();
   }
 
+  void forget(std::span<const SymbolId> symbols) {
+    kept_.latest.forget(symbols);
+    messages_.forget(symbols);
+  }
+
   void idle() {
     listen();
     messages_.refresh();
@@ -352,6 +357,10 @@ std::shared_ptr<const Demand> LivePublisher::demand() {
 
 void LivePublisher::write(const Results& results) {
   impl_->write(results);
+}
+
+void LivePublisher::forget(std::span<const SymbolId> symbols) {
+  impl_->forget(symbols);
 }
 
 void LivePublisher::idle() {

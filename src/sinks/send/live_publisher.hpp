@@ -80,6 +80,7 @@ class LivePublisher final : public ReloadableSink {
   void set_plan(const Plan& plan) override;
   std::shared_ptr<const Demand> demand() override;
   void write(const Results& results) override;
+  void forget(std::span<const SymbolId> symbols) override;
   void idle() override;
   /// Sends the end marker. `complete` is true for an orderly stop.
   void finish(bool complete) override;

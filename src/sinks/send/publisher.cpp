@@ -46,6 +46,8 @@ class Publisher::Impl final : MessageSender {
     return false;
   }
 
+  void forget(std::span<const SymbolId> symbols) { messages_.forget(symbols); }
+
   void write(const Results& results) {
     messages_.write(results, *this);
     idle();
@@ -159,6 +161,10 @@ std::shared_ptr<const Demand> Publisher::demand() {
 
 void Publisher::write(const Results& results) {
   impl_->write(results);
+}
+
+void Publisher::forget(std::span<const SymbolId> symbols) {
+  impl_->forget(symbols);
 }
 
 void Publisher::idle() {

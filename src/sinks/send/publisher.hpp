@@ -46,6 +46,7 @@ class Publisher final : public ReloadableSink {
   void set_plan(const Plan& plan) override;
   std::shared_ptr<const Demand> demand() override;
   void write(const Results& results) override;
+  void forget(std::span<const SymbolId> symbols) override;
   void idle() override;
   /// Sends the end marker. Throws Error if the run is `complete` but a subscriber did not take all of it.
   void finish(bool complete) override;

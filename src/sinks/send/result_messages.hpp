@@ -45,6 +45,11 @@ class ResultMessages {
   const std::shared_ptr<const Demand>& demand() const { return subscriptions_.demand(); }
 
   void write(const Results& results, MessageSender& sender);
+  /// Their topics count from 1 again.
+  void forget(std::span<const SymbolId> symbols) {
+    sequences_.forget(symbols);
+    subscriptions_.forget(symbols);
+  }
   /// The next message of `status/`, valid until the next call. `fields` is empty or starts with a comma.
   Message status(std::string_view state, std::string_view fields = {});
 

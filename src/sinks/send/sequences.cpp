@@ -11,6 +11,12 @@ void Sequences::set_plan(const Plan& plan) {
   }
 }
 
+void Sequences::forget(std::span<const SymbolId> symbols) {
+  for (BySymbol& counts : signals_) {
+    for (std::size_t i = 0; i < symbols.size() && !counts.empty(); ++i) counts.erase(symbols[i]);
+  }
+}
+
 void Sequences::encode(std::string& out, const SymbolTable& symbols) const {
   put_number(out, status_);
   put_number(out, all_signals_);

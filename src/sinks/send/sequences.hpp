@@ -3,6 +3,7 @@
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,7 @@ class Sequences {
     ++all_signals_;
     return ++signals_[frames_[frame].signals[signal]][symbol];
   }
+  void forget(std::span<const SymbolId> symbols);
   /// The firings of all signals and symbols so far.
   std::uint64_t all_signals() const { return all_signals_; }
 

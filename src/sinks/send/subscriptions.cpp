@@ -101,6 +101,14 @@ bool Subscriptions::wants_signal(FrameId frame, std::size_t signal, SymbolId sym
   return matches(signal_prefixes_, topics, symbol);
 }
 
+void Subscriptions::forget(std::span<const SymbolId> symbols) {
+  for (FrameTopics& topics : frames_) {
+    for (const SymbolId symbol : symbols) {
+      if (symbol < topics.values_by_symbol.size()) topics.values_by_symbol[symbol] = Answer::unknown;
+    }
+  }
+}
+
 bool Subscriptions::matches(const PrefixSet& prefixes, const SymbolTopics& topics, SymbolId symbol) {
   return prefixes.matches(topic_.assign(topics.stem).append(topic_symbols_[symbol]));
 }

@@ -27,6 +27,8 @@ class Subscriptions {
   bool wants_table(FrameId frame) const { return frames_[frame].table; }
   bool wants_values(FrameId frame, SymbolId symbol);
   bool wants_signal(FrameId frame, std::size_t signal, SymbolId symbol);
+  /// Their numbers may go to other symbols.
+  void forget(std::span<const SymbolId> symbols);
 
  private:
   /// The topics of one frame's values or one signal, which differ only in the symbol.
