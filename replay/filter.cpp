@@ -78,7 +78,7 @@ EventFilter::EventFilter(std::optional<Nanos> from, std::optional<Nanos> to, std
 
 std::size_t EventFilter::apply(EventSpan events) {
   ids_.resize(input_symbols_.size());
-  unjudged_.visit(input_symbols_.size(), [&](SymbolId id, std::string_view name) {
+  unjudged_.visit(static_cast<std::uint32_t>(ids_.size()), [&](SymbolId id, std::string_view name) {
     const bool wanted = names_.empty() || std::binary_search(names_.begin(), names_.end(), name);
     ids_[id] = wanted ? not_yet_kept : unwanted;
   });

@@ -91,10 +91,10 @@ def test_a_symbol_past_the_limit_is_refused_and_not_skipped(tapewarp):
 
 
 def test_the_limit_on_symbols(tapewarp):
-    rows = "".join(f"1700000000,S{i},1,1\n" for i in range(1 << 20))
-    assert tapewarp("ticks", "-", "-o", "all.tape", input=HEADER + rows).count("symbols") == 1 << 20
+    rows = "".join(f"1700000000,S{i},1,1\n" for i in range(1 << 22))
+    assert tapewarp("ticks", "-", "-o", "all.tape", input=HEADER + rows).count("symbols") == 1 << 22
     result = tapewarp("ticks", "-", "-o", "more.tape", input=HEADER + rows + GOOD, status=1)
-    assert "1048576" in result.stderr.replace(",", "")
+    assert "4194304" in result.stderr.replace(",", "")
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def test_version(tapewarp):
         ("ticks a.csv -o b.csv.gz", "compressed"),
         ("ticks a.csv -o b.parquet", ".parquet files are not written"),
         ("ticks a.csv -o b.ITCH", "only `synth`"),
-        ("synth --symbols 2000000", "1048576"),
+        ("synth --symbols 5000000", "4194304"),
         ("synth --ticks 1.5", "whole number"),
         ("synth --rate 0", "rate"),
         ("synth --quotes 2", "quote"),

@@ -310,7 +310,7 @@ def test_a_thousand_frames_with_files_take_little_memory(tapewarp):
 
 
 def test_symbols_past_the_limit_are_taped_and_reported_and_the_others_go_on(tapewarp):
-    limit = 1 << 20
+    limit = 1 << 22
     config = '[frames.tick]\nevery = "trade"\nsignals.big = "price > 1"\n' + STDIN + METRICS + record()
     daemon = Daemon(tapewarp, config)
     daemon.send("".join(f"{T0},S{n},1,1\n" for n in range(limit)))

@@ -27,6 +27,7 @@ class MarketSource : public EventSource {
 
   std::size_t read(EventSpan out) override;
   ClockRules clock_rules() const override { return {market_.grace, never}; }
+  void let_go(IdleSymbols& /*idle*/) override {}
 
  private:
   const Market& market_;
