@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "replay/read_buffer.hpp"
 
@@ -46,7 +47,7 @@ class FilteredSource final : public EventSource {
   ClockRules clock_rules() const override { return rules_; }
   void let_go(IdleSymbols& idle) override {
     idle.keep(kept_);
-    if (filter_) filter_->let_go(idle);
+    if (filter_) filter_->release_unread();
   }
 
  private:
@@ -77,6 +78,8 @@ EventFilter::EventFilter(std::optional<Nanos> from, std::optional<Nanos> to, std
 }
 
 std::size_t EventFilter::apply(EventSpan events) {
+  if (std::exchange(releases_, symbols_.releases()) != symbols_.releases())
+    std::ranges::replace_if(ids_, [](SymbolId id) { return id != unwanted; }, not_yet_kept);
   ids_.resize(input_symbols_.size());
   unjudged_.visit(static_cast<std::uint32_t>(ids_.size()), [&](SymbolId id, std::string_view name) {
     const bool wanted = names_.empty() || std::binary_search(names_.begin(), names_.end(), name);
@@ -115,10 +118,7 @@ std::size_t EventFilter::apply(EventSpan events) {
   return kept_rows_.size();
 }
 
-void EventFilter::let_go(const IdleSymbols& idle) {
-  for (SymbolId& id : ids_) {
-    if (id < not_yet_kept && idle.has(id)) id = not_yet_kept;
-  }
+void EventFilter::release_unread() {
   IdleSymbols unread(input_symbols_);
   for (EventSource* input : inputs) input->let_go(unread);
   unread.release();

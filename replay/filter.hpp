@@ -25,8 +25,8 @@ class EventFilter {
   /// Warns of names, or a range, that nothing matched.
   void report(const ReadContext& context) const;
 
-  /// As `EventSource::let_go`. It also releases the inputs' numbers that none of them holds any more.
-  void let_go(const IdleSymbols& idle);
+  /// Releases the inputs' numbers that none of them holds any more. Of the run's numbers it holds none.
+  void release_unread();
   /// The sources that read with `input_symbols()`. They see to it themselves that they are listed.
   std::vector<EventSource*> inputs;
 
@@ -41,6 +41,7 @@ class EventFilter {
   std::vector<SymbolId> ids_;                 // the run's, by the inputs'
   std::vector<SourceId> sources_{no_source};  // the same
   std::vector<std::uint32_t> kept_rows_;
+  std::uint32_t releases_ = 0;  // of the run's table, when `ids_` were last right
   Nanos earliest_ = never;
   Nanos latest_ = min_time;
   bool any_in_range_ = false;

@@ -72,7 +72,8 @@ SavedFrame take_frame(PackedReader& reader) {
           .cadence_key = reader.number(),
           .formulas_key = reader.number(),
           .fields = take_words(reader),
-          .symbols = static_cast<std::uint32_t>(reader.count()),
+          // Not a `count`, since the patch of a frame that has not changed has no byte for a symbol.
+          .symbols = static_cast<std::uint32_t>(reader.number()),
           .words = take_words(reader)};
 }
 

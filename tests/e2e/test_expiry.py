@@ -5,6 +5,7 @@ import random
 
 import pandas as pd
 import pytest
+import zmq
 from cluster_support import Brokers, Node
 from daemon_support import (
     STDIN,
@@ -22,10 +23,13 @@ from support import HEADER, PATIENCE, read_csv, receive
 
 import tapewarp as tw
 
+HOUR, DAY = 3600, 86_400
+# A minute past the hour, so that the live clock's doubts and its moves in a quiet feed change no check.
+START = -T0 % HOUR + 60
 AFTER = 3
 FORMULAS = f"""
-expire_after = "{AFTER}s"
-grace = "0s"
+expire_after = "{AFTER}d"
+max_jump = "30d"
 [frames.tick]
 every = "trade"
 values.total = "cumsum(price)"
@@ -37,14 +41,13 @@ LIVE = STDIN + METRICS + record()
 
 @pytest.fixture(scope="module")
 def rows():
-    """Of (seconds, price, symbol). Each second has 300 new symbols, and a few old ones come back."""
+    """Of (seconds, price, symbol). Each 500 bring 300 new symbols, and a few old ones come back."""
     draw = random.Random(1)
     made = []
-    for second in range(40):
-        newest = 300 * (second + 1)
+    for newest in range(300, 12_001, 300):
         for tick in range(500):
             oldest = 0 if tick % 10 == 0 else max(newest - 400, 0)
-            made.append((second + tick / 500, draw.randint(1, 9), f"OPT{draw.randrange(oldest, newest)}"))
+            made.append((START + 180 * len(made), draw.randint(1, 9), f"OPT{draw.randrange(oldest, newest)}"))
     return made
 
 
@@ -52,7 +55,7 @@ def expected(rows, after=AFTER):
     """Each row's symbol and total."""
     latest, totals, result = {}, {}, []
     for time, price, symbol in rows:
-        is_warm = symbol in latest and int(time) <= latest[symbol] + after
+        is_warm = symbol in latest and time - (T0 + time) % HOUR <= latest[symbol] + after * DAY
         totals[symbol] = price + (totals[symbol] if is_warm else 0)
         latest[symbol] = time
         result.append((symbol, totals[symbol]))
@@ -77,7 +80,7 @@ def test_every_kind_of_input_expires_alike(tapewarp, rows):
     assert totals(read_csv(tapewarp.files("-", config=FORMULAS, input=text)["tick.csv"])) == wanted
 
     table = pd.read_csv(io.StringIO(text), dtype={"time": str})
-    assert totals(tw.run(table, FORMULAS)["tick"].to_pandas()) == wanted
+    assert totals(tw.run(table, FORMULAS.replace('max_jump = "30d"', ""))["tick"].to_pandas()) == wanted
     engine, pushed = tw.Engine(FORMULAS), []
     for first in range(0, len(table), 2500):
         pushed += totals(engine.push(table[first : first + 2500])["tick"].to_pandas())
@@ -103,9 +106,9 @@ def test_the_daemon_frees_symbols_across_kills_and_a_reload(tapewarp, rows):
     assert totals(read_csv(live_files(tapewarp)["tick.csv"])) == expected(rows)
     signals = read_csv(live_files(tapewarp)["signals.csv"])
     assert (signals.signal == "high").sum() > 20
-    assert_replay_gives_the_live_rows(tapewarp, config, grace="0s")
+    assert_replay_gives_the_live_rows(tapewarp, config)
     # Other formulas see the same events, and keep their symbols for as long as they like.
-    longer = FORMULAS.replace(f"{AFTER}s", "9s")
+    longer = FORMULAS.replace(f"{AFTER}d", "9d")
     assert totals(read_csv(tapewarp.files("tapes", config=longer)["tick.csv"])) == expected(rows, 9)
 
 
@@ -124,20 +127,26 @@ def test_a_reload_without_tape_leaves_nothing_behind_for_the_next_symbols(tapewa
     assert totals(other) == [whole if whole == own else (own[0], -1) for whole, own in since]
 
 
-def test_a_standby_and_a_follower_expire_as_the_leader_does(tapewarp, rows):
-    with Brokers(tapewarp) as brokers:
-        a, b = (Node(tapewarp, brokers, name, STDIN, FORMULAS) for name in "ab")
+def test_a_standby_and_a_follower_expire_as_the_leader_does(tapewarp, rows, context):
+    with Brokers(tapewarp) as brokers, context.socket(zmq.PUSH) as push:
+        url = f"tcp://127.0.0.1:{brokers.reserve_port()}"
+        feed = f'[feeds.mine]\ntype = "zeromq"\nurl = "{url}"\n'
+        a, b = (Node(tapewarp, brokers, name, feed, FORMULAS) for name in "ab")
         a.lead()
         b.stand_by()
         share = Node(tapewarp, brokers, "share", "", FORMULAS, follow=True, share="1/2")
         share.start(until="following the cluster")
-        a.daemon.send(HEADER + trades(*rows))
+        push.connect(url)
+        for first in range(0, len(rows), 500):
+            push.send_string(HEADER + trades(*rows[first : first + 500]))
+            a.daemon.wait_for_rows("tick.csv", first + 500)
         for node in (a, b):
             node.daemon.wait_for_rows("tick.csv", len(rows))
             assert totals(node.table("tick.csv")) == expected(rows)
             assert len(tapes(node.program)) > 3, "numbers were released"
-        a.daemon.end()
-        share.wait()
+        last = a.metric("cluster_sequence")
+        share.daemon.wait_for(lambda: share.metric("cluster_sequence") >= last, "the log's end")
+        share.daemon.stop()
         own = totals(share.table("tick.csv"))
         symbols = {symbol for symbol, _ in own}
         assert len(symbols) > 3000
@@ -148,12 +157,12 @@ def test_topics_count_from_1_again_and_a_subscriber_goes_on(tapewarp, endpoint, 
     daemon = Daemon(tapewarp, FORMULAS + STDIN + f'[publish]\nendpoint = "{endpoint}"\n')
     socket = subscribe("signal/")
     await_status(socket, "heartbeat")
-    daemon.send(trades((0, 1), (0.1, 1), (0.2, 1), (0.3, 1, "GONE"), (2, 1, "B"), (2.5, 1)))
-    daemon.send(trades((4.5, 1, "B")))
-    daemon.wait_for_rows("tick.csv", 7)
+    early = [(0, 1), (0.1, 1), (0.2, 1), (0.3, 1, "GONE"), (2.5, 1), (4.5, 1, "B")]
+    daemon.send(trades(*((days * DAY, *rest) for days, *rest in early)))
+    daemon.wait_for_rows("tick.csv", len(early))
     with tw.subscribe(endpoint, values="tick", symbols=["A", "GONE"], latest=True) as messages:
         first = messages.receive(PATIENCE)
-        daemon.send(trades((9, 5), (9.1, 5)))
+        daemon.send(trades((9 * DAY, 5), (9.1 * DAY, 5)))
         seen = [first, messages.receive(PATIENCE), messages.receive(PATIENCE)]
     assert [(each.symbol, each.seq, each.values["total"]) for each in seen] == [
         ("A", 4, 4),

@@ -17,6 +17,7 @@ from daemon_support import (
     taped,
     trades,
 )
+from support import HEADER
 
 LIGHT = '[frames.tick]\nevery = "trade"\nvalues.total = "cumsum(price)"\n'
 # Each symbol takes megabytes, of which it touches next to nothing.
@@ -59,7 +60,7 @@ def test_it_says_so_and_tapes_on_also_after_a_restart(tapewarp, endpoint, subscr
 
     daemon = Daemon(tapewarp, config, "--backend", "cpu", preexec_fn=capped, wait=False)
     daemon.wait_for_log(TAPING)
-    daemon.end(trades((4, 30)), status=1)
+    daemon.end(HEADER + trades((4, 30)), status=1)
     assert "only taped" in daemon.log
     assert not checkpoints(tapewarp)
     assert taped(tapewarp).price.tolist() == [10, *[1] * MANY, 20, 30]
@@ -77,7 +78,7 @@ def test_lighter_formulas_take_up_all_that_was_taped(tapewarp, tries_another):
         config = HEAVY.replace("1000000", "999999") + LIVE
         daemon = Daemon(tapewarp, config, "--backend", "cpu", preexec_fn=capped, wait=False)
         daemon.wait_for_log(TAPING)
-        daemon.end(trades((4, 0.5, "S0")), status=1)
+        daemon.end(HEADER + trades((4, 0.5, "S0")), status=1)
     Daemon(tapewarp, LIGHT + LIVE, "--backend", "cpu", preexec_fn=capped).end(trades((5, 40), (5, 2, "S0")))
     assert column(tapewarp, "tick.csv", "total")[-2:] == [70, 3.5 if tries_another else 3]
 
@@ -87,7 +88,7 @@ def test_a_checkpoint_that_no_longer_fits_is_kept_for_a_start_that_has_room(tape
     kept = checkpoints(tapewarp)
     daemon = Daemon(tapewarp, HEAVY + LIVE, "--backend", "cpu", preexec_fn=capped, wait=False)
     daemon.wait_for_log(TAPING)
-    daemon.end(trades((3, 20)), status=1)
+    daemon.end(HEADER + trades((3, 20)), status=1)
     assert checkpoints(tapewarp) == kept
     Daemon(tapewarp, HEAVY + LIVE, "--backend", "cpu").end(trades((4, 30)))
     assert column(tapewarp, "tick.csv", "total") == [10, *[1] * MANY, 30, 60]

@@ -45,7 +45,7 @@ std::string encode_named(const SavedState& state, std::span<const std::string_vi
 }  // namespace
 
 SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint32_t count) {
-  std::vector<SymbolId> places(count, left_out);
+  std::vector<SymbolId> places(count, dropped_symbol);
   bool is_same = ids.size() == count;
   for (SymbolId place = 0; place < ids.size(); ++place) {
     if (ids[place] < count) places[ids[place]] = place;
@@ -58,7 +58,7 @@ SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint
     starts.push_back(frame.words.size());
     const std::vector<std::uint64_t> words = std::exchange(frame.words, {});
     for (const SymbolId place : places) {
-      if (place == left_out) {
+      if (place == dropped_symbol) {
         frame.words.resize(frame.words.size() + frame.fields.size());
       } else {
         frame.words.insert(frame.words.end(), words.data() + starts[place], words.data() + starts[place + 1]);
@@ -73,7 +73,7 @@ SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint
 
 std::string encode_state(const SavedState& state, const SymbolTable& table) {
   std::vector<std::string_view> names;
-  std::vector<SymbolId> ids(state.symbols, left_out);
+  std::vector<SymbolId> ids(state.symbols, dropped_symbol);
   for (SymbolId id = 0; id < state.symbols; ++id) {
     const std::string_view name = table.name(id);
     if (name.empty()) continue;

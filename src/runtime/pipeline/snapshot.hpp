@@ -27,7 +27,7 @@ struct SavedState {
   std::uint64_t version = snapshot_version;  ///< that it was decoded from
 };
 
-inline constexpr SymbolId left_out = ~SymbolId{0};
+inline constexpr SymbolId dropped_symbol = ~SymbolId{0};
 /// `state` with its symbol `i` as `ids[i]` of `count`. Those with a higher number are left out.
 SavedState renumbered(SavedState state, std::span<const SymbolId> ids, std::uint32_t count);
 

@@ -69,7 +69,7 @@ std::optional<Warmed> Warming::finish(SymbolTable& live) {
   if (!attempt || !attempt->runtime) return std::nullopt;
   const std::shared_ptr<const SavedState> state = attempt->runtime->state();
   attempt->runtime.reset();
-  std::vector<SymbolId> ids(state->symbols, left_out);
+  std::vector<SymbolId> ids(state->symbols, dropped_symbol);
   for (SymbolId id = 0; id < state->symbols; ++id) {
     if (const std::string_view name = attempt->symbols.name(id); !name.empty()) ids[id] = live.intern(name);
   }
