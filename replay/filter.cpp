@@ -79,7 +79,8 @@ EventFilter::EventFilter(std::optional<Nanos> from, std::optional<Nanos> to, std
 
 std::size_t EventFilter::apply(EventSpan events) {
   if (std::exchange(releases_, symbols_.releases()) != symbols_.releases())
-    std::ranges::replace_if(ids_, [](SymbolId id) { return id != unwanted; }, not_yet_kept);
+    std::ranges::replace_if(
+        ids_, [](SymbolId id) { return id != unwanted; }, not_yet_kept);
   ids_.resize(input_symbols_.size());
   unjudged_.visit(static_cast<std::uint32_t>(ids_.size()), [&](SymbolId id, std::string_view name) {
     const bool wanted = names_.empty() || std::binary_search(names_.begin(), names_.end(), name);

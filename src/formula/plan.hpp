@@ -205,6 +205,8 @@ struct Plan {
   TradeRules trade_rules;
   /// How long a symbol may be idle before its state is dropped.
   Nanos expire_after = never;
+  /// Where symbols expire, those that do not: the ones that `of`, a frame or a portfolio names. In order.
+  std::vector<std::string> lasting_symbols;
 
   bool operator==(const Plan&) const = default;
 };

@@ -1,6 +1,7 @@
 """Idle symbols expire in the same places on every way that events take. Plain Python gives the rows."""
 
 import io
+import json
 import random
 
 import pandas as pd
@@ -174,6 +175,19 @@ def test_topics_count_from_1_again_and_a_subscriber_goes_on(tapewarp, endpoint, 
         if (message := receive(socket)).topic == "signal/second/A/":
             fired.append(message.body["seq"])
     assert fired == [1, 1]
+
+
+def test_explain_shows_a_symbol_that_came_back_as_cold(tapewarp):
+    config = FORMULAS + 'values.last = "day.close"\n[frames.day]\nevery = "1d"\nvalues.close = "close"\n'
+    daemon = Daemon(tapewarp, config + LIVE)
+    daemon.end(trades((0, 7), (DAY, 1, "B"), (2 * DAY, 1, "B"), (9 * DAY, 5), (9.01 * DAY, 2)))
+
+    def explained(name):
+        result = tapewarp("explain", "tapes", "-n", name, "--of", "A", "--at", T0 + 9 * DAY, "--json")
+        return json.loads(result.stdout)
+
+    assert explained("tick.total")["value"] == 5
+    assert '"value": 7' not in json.dumps(explained("tick.last"))
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,8 @@ TEST_CASE("random formulas start cold for a symbol that has expired", "[expiry]"
     for (const BackendChoice backend : backends()) {
       const Setup setup{backend, 1 + random.below(200), 2, {Interest::all}, {random.below(600)}};
       INFO("seed " << seed << ", " << describe(setup) << "\n" << toml);
-      REQUIRE(first_difference(expected, run("expire_after = '5s'\n" + toml, market, setup)) == no_difference);
+      REQUIRE(first_difference(expected, run("expire_after = '5s'\n" + toml, market, setup)) ==
+              no_difference);
     }
   }
   CHECK(returns > 500);
@@ -164,7 +165,8 @@ TEST_CASE("a symbol expires at the first whole hour after its time, and any even
   expect(agreed("expire_after = '7d'\n" + running_total, market).column("f", "x"), {1, 1, 1, 1, 2, 1, 2, 2});
 }
 
-TEST_CASE("a frame fills a symbol's empty bars until it expires, also while the market is silent", "[expiry]") {
+TEST_CASE("a frame fills a symbol's empty bars until it expires, also while the market is silent",
+          "[expiry]") {
   Market market;
   market.trade(hour, "A", 5).trade(30 * day + hour, "A", 6);
   const Outcome outcome = agreed(

@@ -36,6 +36,22 @@ TEST_CASE("an id that recurs at a later time is a new trade") {
               "4 A buy 10 1"});
 }
 
+TEST_CASE("a feed of all symbols forgets the idle ones, and one that lists them keeps their positions") {
+  const bool lists = GENERATE(false, true);
+  Frames frames(binance_venue(), lists ? Lines{"A", "B", "C"} : Lines{"*"});
+  frames.read({binance_trade(1, 1), binance_trade(1, 1, 10, 1, "B")});
+  std::string cursor;
+  frames.reader.save_changes(cursor);
+  IdleSymbols idle(frames.symbols);
+  idle.keep(frames.symbols.intern("B"));
+  frames.reader.let_go(idle);
+  idle.release();
+  CHECK(frames.reader.filter().symbols().size() == (lists ? 2 : 1));
+  CHECK(frames.read({binance_trade(1, 2, 10, 1, "C"), binance_trade(2, 3),
+                     binance_trade(1, 1, 10, 1, "B")}) == Lines{"2 C buy 10 1", "3 A buy 10 1", "duplicate"});
+  CHECK(frames.symbols.name(0) == "C");
+}
+
 TEST_CASE("a trade of size 0 is skipped, and is no gap") {
   CHECK(
       Frames(binance_venue()).read({binance_trade(1, 1), binance_trade(2, 2, 99, 0), binance_trade(3, 3)}) ==

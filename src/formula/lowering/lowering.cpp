@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "core/spelling.hpp"
 #include "formula/inputs.hpp"
@@ -15,6 +16,19 @@
 #include "ops/number.hpp"
 
 namespace tapewarp::formula {
+namespace {
+
+std::vector<std::string> all_named_symbols(const Plan& plan) {
+  std::set<std::string> named(plan.named_symbols.begin(), plan.named_symbols.end());
+  for (const Frame& frame : plan.frames) {
+    named.insert(frame.symbols.begin(), frame.symbols.end());
+    for (const Portfolio& portfolio : frame.risk.portfolios)
+      named.insert(portfolio.symbols.begin(), portfolio.symbols.end());
+  }
+  return {named.begin(), named.end()};
+}
+
+}  // namespace
 
 Lowerer::Lowerer(const Definitions& definitions, const FunctionTable& library, const Source& source,
                  Tracer* tracer)
@@ -47,6 +61,7 @@ Plan Lowerer::plan() && {
     const auto& [place, scope] = sites_.at({frame, node});
     fail(place, *scope, message);
   });
+  if (result.expire_after != never) result.lasting_symbols = all_named_symbols(result);
   prune(result, terms);
   return result;
 }

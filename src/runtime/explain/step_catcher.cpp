@@ -154,6 +154,14 @@ void StepCatcher::write(const Results& results) {
   }
 }
 
+void StepCatcher::forget(std::span<const SymbolId> symbols) {
+  for (std::size_t view = 1; view < steps.size(); ++view) {
+    const auto is_its = [&](SymbolId id) { return symbols_.name(id) == inquiry_.views[view].symbol; };
+    if (std::ranges::any_of(symbols, is_its))
+      steps[view] = std::make_shared<const CaughtStep>(CaughtStep{.has_expired = true});
+  }
+}
+
 StepCatcher::Order StepCatcher::order_of(const Results& results, std::size_t view, std::size_t row) const {
   const FrameRows& rows = results[sources_[view].frame];
   return {rows.event[row], !sources_[view].is_time_frame, sources_[view].is_time_frame ? rows.time[row] : 0};

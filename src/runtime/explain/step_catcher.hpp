@@ -18,6 +18,7 @@ struct CaughtStep {
   bool fired = false;
   bool is_edge = false;
   bool in_warm_up = false;
+  bool has_expired = false;  ///< then it stands for no step, since its symbol has lost those that it had
   /// As `View::next`. Null where that view had not stepped since the catcher began.
   std::vector<std::shared_ptr<const CaughtStep>> next;
 };
@@ -37,6 +38,7 @@ class StepCatcher final : public Sink {
 
   std::shared_ptr<const Demand> demand() override { return demand_; }
   void write(const Results& results) override;
+  void forget(std::span<const SymbolId> symbols) override;
   void finish(bool /*complete*/) override {}
 
   /// For the first view, its latest step up to the time, and among equals the last that fired. For the

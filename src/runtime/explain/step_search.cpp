@@ -29,13 +29,23 @@ void StepSearch::follow(std::size_t view, std::shared_ptr<const CaughtStep> step
     }
     // The step is in a stretch from `low` up to before `high`, and most often in the last.
     Stretch low = 0;
-    for (Stretch high = stretch, middle = high - 1; high - low > 1; middle = (low + high) / 2)
+    // Where symbols expire, the counts begin again, and an equal one proves nothing.
+    const bool may_expire = std::ranges::any_of(input_.segments, [](const ReplaySegment& segment) {
+      return segment.formulas->plan.expire_after != never;
+    });
+    for (Stretch high = stretch, middle = high - 1; !may_expire && high - low > 1; middle = (low + high) / 2)
       (steps_before(middle, view) == count ? high : low) = middle;
-    if (low == 0 && input_.lacks_first_tapes()) return;
-    stretch = low;
-    if (!replayed_.contains(stretch)) replayed_[stretch] = replay(stretch, true);
-    step = replayed_[stretch].steps[view];
+    if (!may_expire) stretch = low + 1;
+    while (!step && stretch > low && !context_.stop) {
+      if (--stretch == 0 && input_.lacks_first_tapes()) return;
+      if (!replayed_.contains(stretch)) replayed_[stretch] = replay(stretch, true);
+      step = replayed_[stretch].steps[view];
+    }
     if (!step) return;
+  }
+  if (step->has_expired) {
+    found_[view].is_certain = true;
+    return;
   }
   found_[view] = {step, true};
   for (std::size_t i = 0; i < step->next.size(); ++i)

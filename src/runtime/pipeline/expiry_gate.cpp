@@ -24,12 +24,7 @@ ExpiryGate::ExpiryGate(const Plan& plan, SymbolTable& symbols, BarClock& clock)
                 : after_ >= hour ? minute
                                  : second),
       exempt_{market_symbol} {
-  exempt_.insert(plan.named_symbols.begin(), plan.named_symbols.end());
-  for (const Frame& frame : plan.frames) {
-    exempt_.insert(frame.symbols.begin(), frame.symbols.end());
-    for (const Portfolio& portfolio : frame.risk.portfolios)
-      exempt_.insert(portfolio.symbols.begin(), portfolio.symbols.end());
-  }
+  exempt_.insert(plan.lasting_symbols.begin(), plan.lasting_symbols.end());
 }
 
 std::size_t ExpiryGate::read(EventSpan out) {
@@ -88,6 +83,12 @@ void ExpiryGate::expect(Nanos latest) {
 
 std::vector<SymbolId> ExpiryGate::take_expired() {
   if (std::exchange(is_check_due_, false)) check();
+  if (is_on() && !expired_.empty()) {
+    const std::size_t named = symbols_.count();
+    const std::size_t idle = named - (latest_.size() - std::ranges::count(latest_, no_state));
+    wants_release_ =
+        idle >= std::max(std::min(named / symbols_for_each_released, max_symbols - named), least_released);
+  }
   return std::exchange(expired_, {});
 }
 
@@ -95,7 +96,6 @@ void ExpiryGate::check() {
   clock_ = std::exchange(next_check_, never);
   const Nanos open_since = bars_.open_since();
   Nanos oldest = never;
-  std::size_t staying = 0;
   for (SymbolId symbol = 0; symbol < latest_.size(); ++symbol) {
     Nanos& latest = latest_[symbol];
     if (latest == no_state) continue;
@@ -111,12 +111,8 @@ void ExpiryGate::check() {
       }
     }
     oldest = std::min(oldest, latest);
-    ++staying;
   }
-  if (staying > 0) expect(oldest);
-  const std::size_t named = symbols_.count();
-  const std::size_t enough = std::min(named / symbols_for_each_released, max_symbols - named);
-  wants_release_ = !expired_.empty() && named - staying >= std::max(enough, least_released);
+  if (oldest != never) expect(oldest);
 }
 
 void ExpiryGate::release() {

@@ -29,7 +29,8 @@ SavedState decode_into(std::string_view encoded, SymbolTable& table, std::span<c
   const std::set<std::string_view> wanted(only.begin(), only.end());
   for (SymbolId& id : ids) {
     const std::string_view name = saved.name(id);
-    id = wanted.empty() || wanted.contains(name) || name == market_symbol ? table.intern(name) : dropped_symbol;
+    id = wanted.empty() || wanted.contains(name) || name == market_symbol ? table.intern(name)
+                                                                          : dropped_symbol;
   }
   return renumbered(std::move(state), ids, table.size());
 }
