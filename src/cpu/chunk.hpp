@@ -5,6 +5,7 @@
 #include "core/abandon.hpp"
 #include "cpu/map_runs.hpp"
 #include "engine/frame_view.hpp"
+#include "engine/pool/state_pool.hpp"
 
 namespace tapewarp::cpu {
 
@@ -28,6 +29,7 @@ struct Chunk {
   const Kernels* kernels = nullptr;
   double* timelines = nullptr;  ///< see timeline.hpp
   SortedWindows* sorted_windows = nullptr;
+  const Resizer* resizer = nullptr;
   Abandon abandon;
 
   double* column(ColumnId id) const { return columns[id]; }

@@ -11,6 +11,7 @@
 #include "cpu/radix_sort.hpp"
 #include "cpu/risk.hpp"
 #include "engine/memory.hpp"
+#include "engine/pool/state_pool.hpp"
 #include "engine/rows/grouping.hpp"
 #include "engine/state_budget.hpp"
 
@@ -57,10 +58,15 @@ class Device final : public Memory {
   static StateBudget state_budget();
   std::size_t column_budget() const { return column_bytes_; }
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.kept_columns; }
+  static std::size_t scratch_columns(const Schedule& /*schedule*/) { return 0; }
   ThreadPool& pool() { return pool_; }
   /// Room that all frames share, for one thread of the pool.
   std::vector<double>& scratch(unsigned thread) { return scratch_[thread]; }
   Abandon abandon() const { return abandon_; }
+
+  void use(StatePool& pool) { resizer_.pool = &pool; }
+  const Resizer& resizer() const { return resizer_; }
+  static bool finish_resizes() { return false; }
 
   void* grow(void* block, std::size_t old_bytes, std::size_t bytes, Place place) override;
   void release(void* block, std::size_t bytes, Place place) noexcept override;
@@ -136,6 +142,7 @@ class Device final : public Memory {
   std::vector<std::vector<double>> scratch_;
   std::size_t column_bytes_;
   Abandon abandon_;
+  Resizer resizer_;
   RadixSort radix_sort_;
 };
 

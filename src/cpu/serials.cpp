@@ -11,8 +11,10 @@ void run_serial(const Serial& serial, const SerialStep* steps, const Chunk& chun
   double registers[max_serial_registers];
   const SerialLookBack look_back{*chunk.sorted_windows, chunk.abandon};
   run_tuned([&] {
-    for (const Segment& segment : chunk.segments)
-      SerialRun(segment, registers, 1, chunk.operand_lists, capped).run(serial, steps, chunk, look_back);
+    for (const Segment& segment : chunk.segments) {
+      const SerialRun run(segment, registers, 1, chunk.operand_lists, capped, *chunk.resizer);
+      run.run(serial, steps, run.start(serial, steps), chunk, look_back);
+    }
   });
 }
 

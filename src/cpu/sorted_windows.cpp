@@ -61,7 +61,7 @@ class SortedWindow {
 };
 
 struct SortedWindows::OfSymbol {
-  std::map<std::size_t, SortedWindow> windows;
+  std::map<Name, SortedWindow> windows;
 };
 
 SortedWindows::SortedWindows(const Schedule& schedule) {
@@ -81,13 +81,13 @@ void SortedWindows::prepare(const Rows& rows) {
   }
 }
 
-[[gnu::noinline]] void SortedWindows::compute(Op op, const Segment& segment, std::size_t word,
+[[gnu::noinline]] void SortedWindows::compute(Op op, SymbolId symbol, Name name, std::uint64_t& is_sorted,
                                               const ops::Series& a, const double* b, std::int64_t begin,
                                               std::int64_t end, ops::Parameters parameters, double* out) {
-  std::unique_ptr<OfSymbol>& own = symbols_[segment.symbol];
+  std::unique_ptr<OfSymbol>& own = symbols_[symbol];
   if (!own) own = std::make_unique<OfSymbol>();
-  SortedWindow& window = own->windows[word];
-  if (auto& is_sorted = *reinterpret_cast<std::uint64_t*>(segment.cache + word); is_sorted == 0) {
+  SortedWindow& window = own->windows[name];
+  if (is_sorted == 0) {
     window = {};
     is_sorted = 1;
   }
@@ -100,8 +100,8 @@ void SortedWindows::prepare(const Rows& rows) {
   });
 }
 
-[[gnu::noinline]] void SortedWindows::forget(SymbolId symbol, std::size_t word) {
-  if (symbols_[symbol]) symbols_[symbol]->windows.erase(word);
+[[gnu::noinline]] void SortedWindows::forget(SymbolId symbol, Name name) {
+  if (symbols_[symbol]) symbols_[symbol]->windows.erase(name);
 }
 
 }  // namespace tapewarp::cpu

@@ -27,13 +27,14 @@ void prefetch_state(const Segment& segment, std::size_t bytes) {
 }  // namespace
 
 Worker::Worker(const Schedule& schedule, std::span<const StageGroups> groups, const Kernels* kernels,
-               std::vector<double>& scratch, SortedWindows& sorted_windows)
+               std::vector<double>& scratch, SortedWindows& sorted_windows, const Resizer& resizer)
     : schedule_(schedule), groups_(groups), chunk_rows_(rows_per_chunk(schedule)), scratch_(scratch) {
   chunk_.first_local = schedule.columns;
   chunk_.constants = schedule.constants.data();
   chunk_.operand_lists = schedule.operand_lists.data();
   chunk_.kernels = kernels;
   chunk_.sorted_windows = &sorted_windows;
+  chunk_.resizer = &resizer;
   lay_out_scratch();
 }
 

@@ -14,7 +14,7 @@ class Worker {
  public:
   /// Other frames' workers may use `scratch` between two runs. The references outlive this.
   Worker(const Schedule& schedule, std::span<const StageGroups> groups, const Kernels* kernels,
-         std::vector<double>& scratch, SortedWindows& sorted_windows);
+         std::vector<double>& scratch, SortedWindows& sorted_windows, const Resizer& resizer);
 
   /// Rows [begin, end), which are whole segments.
   void run(std::size_t first_stage, std::size_t end_stage, const FrameView& view, std::uint32_t begin,

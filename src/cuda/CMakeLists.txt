@@ -3,7 +3,7 @@ if(NOT TAPEWARP_HAS_CUDA)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cu stages/*.cu stages/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cu serial/*.cu serial/*.cpp stages/*.cu stages/*.cpp)
 list(FILTER sources EXCLUDE REGEX /backend\\.cu$)
 tapewarp_library(cuda_kernels SOURCES ${sources} LINKS tapewarp_engine)
 target_compile_options(tapewarp_cuda_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-lineinfo>")

@@ -8,6 +8,7 @@
 #include "cuda/fused/fused_loops.cuh"
 #include "cuda/fused/sparse_grouping.cuh"
 #include "cuda/inbox.cuh"
+#include "cuda/resize_queue.cuh"
 #include "cuda/risk.hpp"
 #include "cuda/sort_and_scan.cuh"
 #include "cuda/stages/program.cuh"
@@ -16,7 +17,7 @@
 namespace tapewarp::cuda {
 
 /// The card, in the form that engine/device.hpp describes. All of it runs on one stream, in order.
-class Device final : public Allocator {
+class Device final : public PoolingAllocator {
  public:
   using Program = cuda::Program;
   using Inbox = cuda::Inbox<Device>;
@@ -41,6 +42,7 @@ class Device final : public Allocator {
   StateBudget state_budget() const { return {(free_bytes_ - 2 * column_budget()) / 2, "the GPU"}; }
   std::size_t column_budget() const { return free_bytes_ / 8; }
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.columns; }
+  static std::size_t scratch_columns(const Schedule& schedule) { return ParallelSerials::scratch_columns(schedule); }
 
   cudaStream_t stream() override {
     turn_to_card();
@@ -48,6 +50,10 @@ class Device final : public Allocator {
     launcher_.launch_all();
     return stream_;
   }
+
+  void use(StatePool& pool) { resizes_.use(pool); }
+  Resizer resizer() override { return resizes_.resizer(*this); }
+  bool finish_resizes() override { return resizes_.finish(*this); }
 
   /// For the ingest thread, whose work on it may come between any two launches.
   cudaStream_t shared_stream() const { return stream_; }
@@ -196,6 +202,7 @@ class Device final : public Allocator {
   Array<Mailbox, Place::host> mailbox_;
   Array<std::uint64_t> block_totals_;
   Array<std::byte> library_scratch_;
+  ResizeQueue resizes_;
   std::array<SparseGrouping, 2> sparse_groupings_;  // by EventGroup
 };
 

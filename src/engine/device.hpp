@@ -26,6 +26,8 @@
 //   mark(), wait_for(mark)         the same, for the work before the mark only. Among loops that run side by
 //                                  side, a mark or a read may only come first.
 //   start(mark)                    sets that work going, without waiting for it
+//   use(pool), resizer()           the `Resizer` through which bodies ask the engine's pool for blocks
+//   finish_resizes()               returns whether any had to wait, and so the body has to run again
 //   Program                        made from a Schedule; run(device, first_stage, end_stage, view), and
 //                                  run_across(device, stage, view, step_rows) for a stage's cross-sections.
 //                                  Where it writes_values(rows), it fills the view's host_results.

@@ -11,8 +11,8 @@
 namespace tapewarp {
 
 /// A back end: every frame of a plan, on one Device. Beside what device.hpp lists, that has `name()`,
-/// `is_host`, `state_budget()`, `column_budget()`, `whole_columns(schedule)`, `least_staged_bytes`, an
-/// `Inbox` that carries events to it, and a `make_frame_risk` in its namespace.
+/// `is_host`, `state_budget()`, `column_budget()`, `whole_columns(schedule)`, `scratch_columns(schedule)`,
+/// `least_staged_bytes`, an `Inbox` that carries events to it, and a `make_frame_risk` in its namespace.
 template <class Device>
 class Engine final : public Backend {
  public:
@@ -21,10 +21,12 @@ class Engine final : public Backend {
       : device_(arguments...),
         plan_(plan),
         budget_(device_.state_budget()),
+        pool_(device_, budget_),
         order_(symbols),
         named_(plan, symbols),
         adjuster_(plan, symbols),
         further_(plan, grace) {
+    device_.use(pool_);
     std::vector<Schedule> schedules = make_schedules(plan, grace, ProgramScores<Device>);
     for (FrameId id = 0; id < plan.frames.size(); ++id) {
       budget_.add(plan.frames[id], schedules[id]);
@@ -39,7 +41,7 @@ class Engine final : public Backend {
 
   std::size_t best_batch_ticks() const override {
     std::size_t columns = 1 + further_.words_per_event();
-    for (const auto& frame : frames_) columns += Device::whole_columns(frame.schedule());
+    for (const auto& frame : frames_) columns += Device::whole_columns(frame.schedule()) + Device::scratch_columns(frame.schedule());
     // Where each tick is a step, the sums that a program keeps for all steps have to stay in its cache.
     const bool scores_ticks =
         ProgramScores<Device> && std::ranges::any_of(plan_.frames, [](const Frame& frame) {
@@ -161,6 +163,7 @@ class Engine final : public Backend {
   Device device_;
   const Plan& plan_;
   StateBudget budget_;
+  StatePool pool_;
   std::size_t room_ = 0;
   std::uint32_t symbols_ = 0;
   SymbolOrder order_;

@@ -86,6 +86,8 @@ struct FrameView {
   std::size_t cache_bytes = 0;
   Capped* capped = nullptr;
   ResultColumns host_results;
+  /// Where rows are regrouped by key, each segment's record stands in for its symbol's state.
+  std::byte* const* segment_states = nullptr;
 
   TAPEWARP_SHARED double* column(ColumnId id) const { return columns + id * column_stride; }
   template <class T>
@@ -102,7 +104,7 @@ struct FrameView {
   TAPEWARP_SHARED Segment segment(std::uint32_t index) const {
     const std::uint32_t first = rows.first[index];
     const SymbolId symbol = rows.symbol[first];
-    return {state + symbol * state_bytes,
+    return {segment_states != nullptr ? segment_states[index] : state + symbol * state_bytes,
             cache + symbol * cache_bytes,
             steps(symbol),
             first,

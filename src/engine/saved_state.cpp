@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <unordered_map>
 
 #include "ops/span.hpp"
@@ -37,15 +38,16 @@ bool has_sound_spans(const std::uint64_t* record, std::uint64_t capacity) {
 /// Kernels take a Span's numbers as bounds of loops and as places in rings.
 void check_spans(const std::vector<StateField>& fields, const std::vector<FieldSource>& sources,
                  const SavedFrame& saved) {
-  std::unordered_map<std::size_t, std::uint32_t> rings;  // their capacities, by the offset of their Span
+  const auto place_of = [](const StateField& field) { return std::pair(field.keyed.table, field.offset); };
+  std::map<std::pair<std::size_t, std::size_t>, std::uint32_t> rings;  // their capacities
   for (const StateField& field : fields) {
-    if (field.kind == StateField::Kind::recent) rings[field.count_offset] = field.capacity;
+    if (field.kind == StateField::Kind::recent) rings[place_of(field)] = field.capacity;
   }
   if (rings.empty()) return;
   std::vector<std::uint32_t> capacities(saved.fields.size());
   for (const auto& [record, field] : sources) {
-    if (record != FieldSource::missing && rings.contains(field.offset))
-      capacities[record] = rings[field.offset];
+    if (record != FieldSource::missing && !field.is_pooled() && rings.contains(place_of(field)))
+      capacities[record] = rings[place_of(field)];
   }
   for (std::uint64_t next : record_starts(saved)) {
     for (const std::uint32_t capacity : capacities) {
@@ -111,7 +113,7 @@ std::vector<FieldSource> match_fields(const std::vector<StateField>& fields, con
   for (const StateField& field : fields) {
     if (const auto found = records.find(field.key); found != records.end()) {
       sources.push_back({found->second, field});
-    } else if (field.starts_undefined) {
+    } else if (field.starts_undefined || field.kind == StateField::Kind::recent) {
       sources.push_back({FieldSource::missing, field});
     }
   }

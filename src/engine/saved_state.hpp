@@ -40,7 +40,8 @@ struct FieldSource {
   StateField field;
 };
 
-/// The fields that `saved` fills, in the order of its records, and then those that start undefined.
+/// The fields that `saved` fills, in the order of its records, and then the others that do not
+/// start as zero bytes.
 std::vector<FieldSource> match_fields(const std::vector<StateField>& fields, const SavedFrame& saved);
 
 }  // namespace tapewarp

@@ -14,7 +14,8 @@ class StateTooLarge : public Error {
   using Error::Error;
 };
 
-/// Decides how many symbols the state has room for, and refuses what would not fit before it is touched.
+/// Decides how many symbols the state has room for and how far the pool may grow, and refuses what would not
+/// fit before it is touched.
 class StateBudget {
  public:
   /// `memory` names it in messages.
@@ -24,12 +25,16 @@ class StateBudget {
   /// For state that belongs to no frame.
   void add_shared(std::size_t bytes_per_symbol) { per_symbol_ += bytes_per_symbol; }
   /// At least `symbols`, with some to spare where they fit. Throws StateTooLarge.
-  std::size_t room_for(std::size_t symbols) const;
+  std::size_t room_for(std::size_t symbols);
+  /// Returns `wanted` bytes, or only `least` where those do not fit. Throws StateTooLarge.
+  std::size_t take_for_pool(std::size_t least, std::size_t wanted);
 
  private:
   std::size_t bytes_;
   std::string memory_;
   std::size_t per_symbol_ = 0;
+  std::size_t room_ = 0;
+  std::size_t pooled_ = 0;
   std::size_t largest_ = 0;
   std::string largest_frame_;
 };

@@ -135,8 +135,9 @@ struct Frame {
   std::vector<std::string> symbols;
 
   /// The caps, for each symbol, on the steps of a duration window and on the keys of a `per`.
-  std::int64_t max_steps = 8000;
-  std::int64_t max_keys = 1440;
+  static constexpr std::int64_t largest_cap = 16'000'000;
+  std::int64_t max_steps = largest_cap;
+  std::int64_t max_keys = largest_cap;
 
   /// Whether each step of this time frame has a row for `market_symbol`, whose bar is undefined.
   bool has_market_row = false;

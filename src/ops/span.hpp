@@ -33,19 +33,17 @@ struct Span {
   }
 };
 
-/// Derived from the history, so checkpoints leave it out. A ring of suffixes follows it.
+/// Derived from the history, so checkpoints leave it out.
 template <class W>
 struct SpanSums {
   using Sum = typename W::Sum;
 
-  std::uint64_t next_step;  ///< the step that may go on from `prefix`
-  Sum prefix;
-
-  static constexpr std::size_t bytes(std::size_t ring) { return sizeof(SpanSums) + ring * sizeof(Sum); }
+  std::uint64_t& next_step;  ///< the step that may go on from `prefix`
+  Sum& prefix;
+  Sum* suffixes;  ///< a ring like those of the samples
 
   /// As in window_blocks.hpp, but a block ends when the window has left the block before it.
-  TAPEWARP_SHARED double step(Span& span, const Series& a, const Series& b) {
-    Sum* suffixes = reinterpret_cast<Sum*>(this + 1);
+  TAPEWARP_SHARED double step(Span& span, const Series& a, const Series& b) const {
     const auto sample = [&](std::uint64_t at) {
       const auto row = static_cast<std::int64_t>(at - span.steps);
       return Sample{a[row], W::reads_b ? b[row] : 0};

@@ -314,7 +314,7 @@ def test_check_shows_the_caps(tapewarp):
     printed = tapewarp("check", "-c", tapewarp.write("caps.toml", config)).stdout.decode()
     assert "f: a window by duration holds up to 60 steps" in printed
     assert "f: per() keeps up to 2 keys" in printed
-    assert "t: a window by duration holds up to 8,000 steps" in printed
+    assert "t: a window by duration holds up to 16,000,000 steps" in printed
 
 
 def test_functions_lists_and_describes(tapewarp):

@@ -36,12 +36,12 @@ TEST_CASE("a burst past max_steps is undefined for as long as it is in the windo
   }
 }
 
-TEST_CASE("the default cap holds a burst of 8,000 steps") {
+TEST_CASE("by default a window holds a burst of any size that users bring") {
   Market market;
   Numbers expected;
-  for (int i = 1; i <= 8001; ++i) {
+  for (int i = 1; i <= 70'000; ++i) {
     market.trade(0, "A", 1);
-    expected.push_back(i <= 8000 ? i : none);
+    expected.push_back(i);
   }
   market.trade(second, "A", 5);
   expected.push_back(5);
@@ -77,13 +77,13 @@ TEST_CASE("a first value does not stand in for a key that has no memory") {
   }
 }
 
-TEST_CASE("the default cap holds 1,440 keys") {
+TEST_CASE("by default a symbol has room for as many keys as it brings") {
   Numbers prices;
   Numbers expected;
   for (int round = 1; round <= 3; ++round) {
-    for (int key = 1; key <= 1441; ++key) {
+    for (int key = 1; key <= 5000; ++key) {
       prices.push_back(key);
-      expected.push_back(key <= 1440 && round > 1 ? 2 * key : none);
+      expected.push_back(round > 1 ? 2 * key : none);
     }
   }
   expect(values("trade", "per(price, ts_sum(price, 2))", series(prices)), expected);

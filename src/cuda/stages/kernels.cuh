@@ -12,6 +12,14 @@ namespace tapewarp::cuda {
 /// A grid's second dimension counts tasks, and is limited.
 inline constexpr std::size_t max_tasks_per_launch = 65535;
 
+/// Calls `launch_tasks(first, count)` for each launch that `total` tasks need.
+template <class Launch>
+void for_each_launch(std::size_t total, Launch launch_tasks) {
+  for (std::size_t first = 0; first < total; first += max_tasks_per_launch) {
+    launch_tasks(first, std::min(max_tasks_per_launch, total - first));
+  }
+}
+
 __device__ inline void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
@@ -53,10 +61,6 @@ bool tables_pay(const Rows& rows, const GroupedTasks& extremes);
 void launch_extremes(cudaStream_t stream, const FrameView& view, const GroupedTasks& extremes);
 
 void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences);
-
-/// `registers` is the most that one of them has.
-void launch_serials(cudaStream_t stream, const FrameView& view, std::span<const Serial> serials,
-                    const SerialStep* steps, const std::uint32_t* operand_lists, std::uint32_t registers);
 
 struct CrossScratch {
   Array<std::byte> entries;

@@ -23,22 +23,15 @@ void group_tasks(Allocator& device, std::vector<Task> tasks, std::uint32_t (*sub
   grouped.count = tasks.size();
 }
 
-/// Calls `launch_tasks(first, count)` for each launch that `total` tasks need.
-template <class Launch>
-void for_each_launch(std::size_t total, Launch launch_tasks) {
-  for (std::size_t first = 0; first < total; first += max_tasks_per_launch) {
-    launch_tasks(first, std::min(max_tasks_per_launch, total - first));
-  }
-}
-
 }  // namespace
 
-Program::Program(Allocator& device, const Schedule& schedule)
-    : schedule_(schedule), few_rows_(device, schedule, constants_.assign(device, schedule.constants)) {
-  serial_steps_.assign(device, schedule.serial_steps);
+Program::Program(PoolingAllocator& device, const Schedule& schedule)
+    : schedule_(schedule), few_rows_(device, schedule, constants_.assign(device, schedule.constants)), interpreter_(device, schedule), parallel_serials_(device, schedule) {
   operand_lists_.assign(device, schedule.operand_lists);
   for (const Stage& stage : schedule.stages) {
-    StageOnCard& card = stages_.emplace_back();
+    std::vector<Serial> loops = stage.serials;
+    std::erase_if(loops, [&](const Serial& serial) { return ParallelSerials::takes(schedule, serial); });
+    StageOnCard& card = stages_.emplace_back(SerialList(device, schedule, loops));
     card.maps.assign(device, stage.maps);
     card.horizontals.assign(device, stage.horizontals);
     card.look_backs.assign(device, stage.look_backs);
@@ -51,22 +44,21 @@ Program::Program(Allocator& device, const Schedule& schedule)
     if (!extremes.empty()) group_tasks(device, others, window_run_rows, card.other_windows);
     group_tasks(
         device, stage.recurrences, [](const Task&) { return 0U; }, card.recurrences);
-    card.serials.assign(device, stage.serials);
     card.rings.assign(device, stage.rings);
     card.cross_sections.assign(device, stage.cross_sections);
-    for (const Serial& serial : stage.serials) card.registers = std::max(card.registers, serial.registers);
     for (const Task& task : stage.cross_sections) card.any_grouped |= task.b.column != no_column;
   }
 }
 
-void Program::run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view) {
+void Program::run(PoolingAllocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view) {
+  if (first_stage == 0) parallel_serials_.start_batch();
   for (std::size_t i = first_stage; i < end_stage; ++i) {
     if (!few_rows_.are_sparse(view.rows)) {
       run_stage(device, i, view);
     } else if (i + 1 == end_stage || !schedule_.stages[i].serials.empty() ||
                !schedule_.stages[i].horizontals.empty()) {
       few_rows_.run_stages(device.stream(), view, std::exchange(first_stage, i + 1), i + 1);
-      run_unfused(device.stream(), i, view);
+      run_unfused(device, i, view);
     }
   }
 }
@@ -78,18 +70,16 @@ void Program::run_across(Allocator& device, std::size_t stage, const FrameView& 
                         card.any_grouped, device, cross_scratch_);
 }
 
-void Program::run_unfused(cudaStream_t stream, std::size_t index, const FrameView& view) {
+void Program::run_unfused(PoolingAllocator& device, std::size_t index, const FrameView& view) {
   const StageOnCard& card = stages_[index];
-  for_each_launch(schedule_.stages[index].serials.size(), [&](std::size_t first, std::size_t count) {
-    launch_serials(stream, view, {card.serials.data() + first, count}, serial_steps_.data(),
-                   operand_lists_.data(), card.registers);
-  });
+  interpreter_.run(device, view, card.loops);
+  parallel_serials_.run(device, index, view, few_rows_.are_sparse(view.rows), interpreter_);
   for_each_launch(schedule_.stages[index].horizontals.size(), [&](std::size_t first, std::size_t count) {
-    launch_horizontals(stream, view, {card.horizontals.data() + first, count}, operand_lists_.data());
+    launch_horizontals(device.stream(), view, {card.horizontals.data() + first, count}, operand_lists_.data());
   });
 }
 
-void Program::run_stage(Allocator& device, std::size_t index, const FrameView& view) {
+void Program::run_stage(PoolingAllocator& device, std::size_t index, const FrameView& view) {
   const Stage& stage = schedule_.stages[index];
   const StageOnCard& card = stages_[index];
   const cudaStream_t stream = device.stream();
@@ -115,7 +105,7 @@ void Program::run_stage(Allocator& device, std::size_t index, const FrameView& v
   const GroupedTasks& windows = uses_tables ? card.other_windows : card.windows;
   if (windows.count > 0) launch_windows(stream, view, windows, device, scratch_);
   if (uses_tables) launch_extremes(stream, view, card.extremes);
-  run_unfused(stream, index, view);
+  run_unfused(device, index, view);
   for_each_launch(stage.rings.size(), [&](std::size_t first, std::size_t count) {
     launch_rings(stream, view, {card.rings.data() + first, count});
   });

@@ -2,7 +2,8 @@
 
 #include <vector>
 
-#include "cuda/allocator.cuh"
+#include "cuda/pooling_allocator.cuh"
+#include "cuda/serial/parallel_serials.cuh"
 #include "cuda/stages/few_rows.cuh"
 #include "cuda/stages/kernels.cuh"
 #include "engine/memory.hpp"
@@ -13,15 +14,16 @@ namespace tapewarp::cuda {
 class Program {
  public:
   /// `schedule` outlives the program.
-  Program(Allocator& device, const Schedule& schedule);
+  Program(PoolingAllocator& device, const Schedule& schedule);
 
   /// Then values cross the bus while others are still being computed.
   bool writes_values(const Rows& rows) const { return few_rows_.are_sparse(rows); }
-  void run(Allocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
+  void run(PoolingAllocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
   void run_across(Allocator& device, std::size_t stage, const FrameView& view, const StepRows& steps);
 
  private:
   struct StageOnCard {
+    SerialList loops;
     Array<Instruction> maps;
     Array<Task> horizontals;
     Array<Task> look_backs;
@@ -29,22 +31,21 @@ class Program {
     GroupedTasks extremes;  // these two are the same tasks again, for long segments
     GroupedTasks other_windows;
     GroupedTasks recurrences;
-    Array<Serial> serials;
     Array<History> rings;
     Array<Task> cross_sections;
-    std::uint32_t registers = 0;
     bool any_grouped = false;
   };
 
-  void run_stage(Allocator& device, std::size_t index, const FrameView& view);
+  void run_stage(PoolingAllocator& device, std::size_t index, const FrameView& view);
   /// The serial programs and horizontal ops, which have launches of their own for any number of rows.
-  void run_unfused(cudaStream_t stream, std::size_t index, const FrameView& view);
+  void run_unfused(PoolingAllocator& device, std::size_t index, const FrameView& view);
 
   const Schedule& schedule_;
   Array<double> constants_;
   FewRows few_rows_;
   std::vector<StageOnCard> stages_;
-  Array<SerialStep> serial_steps_;
+  Interpreter interpreter_;
+  ParallelSerials parallel_serials_;
   Array<std::uint32_t> operand_lists_;
   Array<double> scratch_;
   CrossScratch cross_scratch_;

@@ -24,18 +24,23 @@ void rescale_state(Device& device, const FrameView& view, const SymbolId* symbol
         std::byte* state = states + symbols[i] * state_bytes;
         const ScaledCells where = cells[j].where;
         const Conversion by = conversions[i * stride + cells[j].law];
-        const std::uint64_t slots = where.slots_offset == StateField::no_slots
-                                        ? 1
-                                        : *reinterpret_cast<const std::uint64_t*>(state + where.slots_offset);
-        const double origin = where.scaling.offset;
-        for (std::uint64_t slot = 0; slot < slots; ++slot) {
-          std::byte* first = state + where.offset + slot * where.slot_stride;
-          for (std::size_t k = 0; k < where.count; ++k) {
-            double& x = *reinterpret_cast<double*>(first + k * where.stride);
-            const double converted = (x - origin) * by.multiplier / by.divisor + (origin + by.addend);
-            // Room that is not in use stays untouched.
-            if (converted != x && ops::is_defined(x)) x = converted;
+        const auto convert = [&](double& x) {
+          const double origin = where.scaling.offset;
+          const double converted = (x - origin) * by.multiplier / by.divisor + (origin + by.addend);
+          // Room that is not in use stays untouched.
+          if (converted != x && ops::is_defined(x)) x = converted;
+        };
+        for (std::uint64_t slot = 0; slot < where.keyed.slots(state); ++slot) {
+          std::byte* first = where.keyed.base(state, slot) + where.offset;
+          if (where.ring == ScaledCells::no_ring) {
+            for (std::size_t k = 0; k < where.count; ++k)
+              convert(*reinterpret_cast<double*>(first + k * where.stride));
+            continue;
           }
+          auto& window = *reinterpret_cast<WindowState*>(first);
+          for (std::uint64_t back = window.kept(where.count); back > 0; --back)
+            convert(window.ring(where.ring)[(window.span.steps - back) & window.mask()]);
+          window.derived = 0;
         }
       });
   // The sums of windows are then made again from their history, as after a restart.

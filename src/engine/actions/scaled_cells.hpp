@@ -12,8 +12,11 @@ struct ScaledCells {
   std::size_t offset = 0;
   std::uint32_t count = 1;
   std::uint32_t stride = sizeof(double);
-  std::size_t slots_offset = StateField::no_slots;
-  std::size_t slot_stride = 0;
+  KeyedPlace keyed;
+  /// Unless this is `no_ring`, they are the newest steps in that ring of the `WindowState` at `offset`.
+  std::uint32_t ring = no_ring;
+
+  static constexpr std::uint32_t no_ring = ~std::uint32_t{0};
 };
 
 /// What the frame's nodes remember.

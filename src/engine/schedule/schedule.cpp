@@ -58,6 +58,8 @@ class StageBuilder {
     return std::move(stage_);
   }
 
+  void finish() { serials_.finish(); }
+
  private:
   Operand operand(NodeId id) {
     if (id == no_node) return {};
@@ -209,6 +211,7 @@ Schedule make_schedule(const Plan& plan, const Frame& frame, const FrameKeys& ke
   StageBuilder builder(frame, placement, schedule, layout);
   for (std::size_t i = 0; i < stages.size(); ++i)
     (i < common_stages ? schedule.stages : schedule.own_maps).push_back(builder.build(stages[i]));
+  builder.finish();
   return schedule;
 }
 

@@ -67,10 +67,14 @@ struct SerialStep {
   ColumnId column = no_column;
   ops::Parameters parameters{};
   Nanos duration = 0;
-  std::uint32_t mask = 0;
-  std::uint32_t operands = 0;          ///< of a horizontal op: see `operand_lists`
-  std::size_t offset = 0, stride = 0;  ///< of each slot's state
-  std::size_t cache_offset = 0, cache_stride = 0;
+  std::uint32_t operands = 0;      ///< of a horizontal op: see `operand_lists`
+  std::uint32_t most_kept = 0;     ///< the steps that a window's rings have to hold at most
+  BlockShape shape;                ///< of those rings
+  std::uint32_t record_words = 0;  ///< in the `KeyTable` that it has, or of its `slot`
+  std::size_t table = 0;           ///< the offset of the latter
+  std::size_t offset = 0;          ///< in the symbol's state, or with a `slot` in the key's record
+
+  TAPEWARP_SHARED bool has_rings() const { return shape.rings > 0; }
 };
 
 /// A range of `Schedule::serial_steps`: constants, and then what is done for each row.
@@ -146,7 +150,7 @@ struct Schedule {
   std::size_t sides_offset = 0;  ///< of the time of the symbol's first signed trade
   std::size_t held_offset = 0;   ///< of a scored frame's values at the symbol's last step
   std::size_t state_bytes = 0;
-  std::size_t cache_bytes = 0;
+  std::size_t cache_bytes = 0;  ///< these two are without what lies in the pool
 
   /// A count comes before the fields that depend on it.
   std::vector<StateField> fields;

@@ -4,8 +4,6 @@
 #include <bit>
 
 #include "ops/recurrence.hpp"
-#include "ops/slots.hpp"
-#include "ops/span.hpp"
 #include "ops/visit.hpp"
 #include "tapewarp/error.hpp"
 
@@ -87,60 +85,65 @@ Serial SerialBuilder::build(const std::vector<NodeId>& members) {
   return serial;
 }
 
+void SerialBuilder::finish() {
+  for (SerialStep& step : schedule_.serial_steps) {
+    if (step.op == Op::slot || step.slot != 0) step.record_words = record_words_.at(step.table);
+  }
+  for (StateField& field : schedule_.fields) {
+    if (field.kind == StateField::Kind::keys) field.shape.item_words = record_words_.at(field.offset);
+    if (field.keyed.table != KeyedPlace::no_table) field.keyed.record_words = record_words_.at(field.keyed.table);
+  }
+}
+
 void SerialBuilder::give_slots(NodeId id, SerialStep& step) {
-  const auto cap = static_cast<std::uint32_t>(step.parameters.length);
   step.slot = 0;
-  step.mask = 2 * std::bit_ceil(cap) - 1;
-  step.offset = slots_offset_[id] = layout_.take_state(ops::Slots::bytes(cap));
-  step.cache_offset = layout_.take_cache(ops::Slots::index_bytes(step.mask));
+  step.offset = step.table = table_of_[id] = layout_.take_state(sizeof(KeyTable));
+  record_words_[step.table] = words_of<KeyTable::Key>;
   layout_.add_field(id, Role::own,
-                    {.kind = StateField::Kind::list,
-                     .offset = step.offset + sizeof(ops::Slots),
-                     .words = words_of<ops::Slots::Key>,
-                     .capacity = cap,
-                     .count_offset = step.offset});
+                    {.kind = StateField::Kind::keys,
+                     .offset = step.offset,
+                     .words = words_of<KeyTable::Key>,
+                     .capacity = static_cast<std::uint32_t>(step.parameters.length)});
 }
 
 void SerialBuilder::give_state(NodeId id, SerialStep& step) {
   const Node& node = frame_.nodes[id];
-  std::uint32_t ring_size = 0;
+  StateField field;
   std::vector<Role> rings;
+  std::uint32_t words = 0;
   if (class_of(node.op) == OpClass::recurrence) {
-    step.stride = recurrence_bytes(node.op);
+    words = field.words = static_cast<std::uint32_t>(recurrence_bytes(node.op) / sizeof(double));
   } else {
-    ring_size = std::bit_ceil(static_cast<std::uint32_t>(node.length));
-    step.mask = ring_size - 1;
-    step.stride = sizeof(ops::Span);
     rings.push_back(Role::own_a);
     if (ops::remembers_b(node.op)) rings.push_back(Role::own_b);
     if (node.duration != 0) rings.push_back(Role::own_stamps);
+    step.shape.rings = static_cast<std::uint32_t>(rings.size());
+    if (class_of(node.op) == OpClass::window) {
+      step.shape.item_words = ops::visit<OpClass::window>(
+          node.op, [](auto tag) { return words_of<typename ops::Window<decltype(tag)::value>::Sum>; });
+    }
+    step.most_kept = std::bit_ceil(static_cast<std::uint32_t>(node.length));
+    field.words = words_of<ops::Span>;
+    words = words_of<WindowState> + step.shape.item_words;
   }
-  if (class_of(node.op) == OpClass::window) {
-    ops::visit<OpClass::window>(node.op, [&](auto tag) {
-      step.cache_stride = ops::SpanSums<ops::Window<decltype(tag)::value>>::bytes(ring_size);
-    });
-  }
-  // See `SortedWindows`.
-  if (node.op == Op::quantile || node.op == Op::count_below) step.cache_stride = sizeof(std::uint64_t);
-  const std::size_t head_bytes = step.stride;
-  step.stride += rings.size() * ring_size * sizeof(double);
 
-  StateField field{.words = static_cast<std::uint32_t>(head_bytes / sizeof(double)), .stride = step.stride};
-  if (node.slot != no_node) {
-    field.slots_offset = slots_offset_.at(node.slot);
-    field.max_slots = static_cast<std::uint32_t>(frame_.nodes[node.slot].length);
+  if (node.slot == no_node) {
+    step.offset = layout_.take_state(words * sizeof(double));
+  } else {
+    field.keyed.table = step.table = table_of_.at(node.slot);
+    std::uint32_t& record_words = record_words_[step.table];
+    step.offset = std::exchange(record_words, record_words + words) * sizeof(double);
   }
-  field.offset = field.count_offset = step.offset = layout_.take_state(field.max_slots * step.stride);
-  step.cache_offset = layout_.take_cache(field.max_slots * step.cache_stride);
+  field.offset = step.offset;
   layout_.add_field(id, Role::own, field);
 
   field.kind = StateField::Kind::recent;
   field.words = 1;
-  field.capacity = ring_size;
-  field.offset += head_bytes;
+  field.capacity = step.most_kept;
+  field.shape = step.shape;
   for (const Role ring : rings) {
     layout_.add_field(id, ring, field);
-    field.offset += ring_size * sizeof(double);
+    ++field.ring;
   }
 }
 

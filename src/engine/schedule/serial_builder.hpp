@@ -15,6 +15,8 @@ class SerialBuilder {
 
   /// `members` ascend. Throws UsageError for a loop past the limit.
   Serial build(const std::vector<NodeId>& members);
+  /// After the last of them, when the size of each key's record is known.
+  void finish();
 
  private:
   void give_state(NodeId id, SerialStep& step);
@@ -24,7 +26,8 @@ class SerialBuilder {
   Schedule& schedule_;
   StateLayout& layout_;
   OperandLists& lists_;
-  std::unordered_map<NodeId, std::size_t> slots_offset_;
+  std::unordered_map<NodeId, std::size_t> table_of_;
+  std::unordered_map<std::size_t, std::uint32_t> record_words_;  // by table
 };
 
 }  // namespace tapewarp

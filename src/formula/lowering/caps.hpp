@@ -4,7 +4,7 @@
 
 #include "formula/lowering/graph.hpp"
 
-// How much room the state of a duration window or of a `per` gets: the frame's cap, or less if less will do.
+// The most that a duration window or a `per` can hold: the frame's cap, or less where no market gives more.
 namespace tapewarp::formula {
 
 std::int64_t most_steps(const Frame& frame, const Session& session, Nanos duration);

@@ -208,10 +208,10 @@ class DefinitionsReader : TomlReader {
 
   std::int64_t cap(const Entry& entry) const {
     const double most = entry.node->value_or(0.0);
-    if (most >= 1 && most <= max_window_steps && most == std::floor(most))
+    if (most >= 1 && most <= Frame::largest_cap && most == std::floor(most))
       return static_cast<std::int64_t>(most);
     fail_at_value(entry,
-                  fmt::format("'{}' must be a whole number from 1 to {}", entry.key, max_window_steps));
+                  fmt::format("'{}' must be a whole number from 1 to {}", entry.key, Frame::largest_cap));
   }
 
   void read_attributes(const Entry& entry) {

@@ -23,7 +23,8 @@ class CapWarnings {
         const std::uint32_t symbol = results[id].capped.*cap;
         if (symbol == 0 || std::exchange(told_[id].*cap, symbol) != 0) return;
         warn("frame '" + frame.name + "': " + std::string(symbols_.name(symbol - 1)) + " has more than " +
-             std::to_string(limit) + what + ", so the value is undefined there. Raise the frame's " + key);
+             std::to_string(limit) + what + ", so the value is undefined there. " +
+             (limit < Frame::largest_cap ? "Raise the frame's " : "That is the limit of ") + key);
       };
       check_cap(&Capped::steps, frame.max_steps, " steps in a duration window", "max_steps");
       check_cap(&Capped::keys, frame.max_keys, " keys in a `per`", "max_keys");
