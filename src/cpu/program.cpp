@@ -38,8 +38,8 @@ Program::~Program() = default;
 
 Worker& Program::worker(Device& device, unsigned index) {
   if (!workers_[index])
-    workers_[index] =
-        std::make_unique<Worker>(schedule_, groups_, kernels_, device.scratch(index), *sorted_windows_, device.resizer());
+    workers_[index] = std::make_unique<Worker>(schedule_, groups_, kernels_, device.scratch(index),
+                                               *sorted_windows_, device.resizer());
   return *workers_[index];
 }
 

@@ -29,8 +29,9 @@ class SortedWindows {
   using Name = std::pair<const void*, std::size_t>;
 
   /// As `ops::look_back` for rows `begin` to `end` of an op that it serves, whose windows are full.
-  void compute(Op op, SymbolId symbol, Name name, std::uint64_t& is_sorted, const ops::Series& a, const double* b,
-               std::int64_t begin, std::int64_t end, ops::Parameters parameters, double* out);
+  void compute(Op op, SymbolId symbol, Name name, std::uint64_t& is_sorted, const ops::Series& a,
+               const double* b, std::int64_t begin, std::int64_t end, ops::Parameters parameters,
+               double* out);
   /// For a window by duration that has become short.
   void forget(SymbolId symbol, Name name);
 
@@ -47,8 +48,8 @@ struct SerialLookBack {
   Abandon abandon;
 
   template <Op op>
-  double of(SymbolId symbol, const SerialStep& step, std::size_t slot, WindowState& state, const ops::Series& a, double b,
-            ops::Parameters parameters) const {
+  double of(SymbolId symbol, const SerialStep& step, std::size_t slot, WindowState& state,
+            const ops::Series& a, double b, ops::Parameters parameters) const {
     if constexpr (SortedWindows::serves(op)) {
       const std::int64_t n = parameters.length;
       if (n >= SortedWindows::least_length(op) && static_cast<std::int64_t>(a.steps) + 1 >= n) {

@@ -28,8 +28,8 @@ void run_look_back(const Task& task, const Chunk& chunk) {
       end = std::clamp<std::int64_t>(task.parameters.length - 1 - static_cast<std::int64_t>(a.steps), 0, end);
       if (end < segment.count) {
         chunk.sorted_windows->compute(op, segment.symbol, {&task, 0},
-                                      *reinterpret_cast<std::uint64_t*>(segment.cache + task.offset), a, b, end,
-                                      segment.count, task.parameters, out);
+                                      *reinterpret_cast<std::uint64_t*>(segment.cache + task.offset), a, b,
+                                      end, segment.count, task.parameters, out);
       }
     }
     for (std::uint32_t i = 0; i < end; ++i) {

@@ -42,7 +42,9 @@ class Device final : public PoolingAllocator {
   StateBudget state_budget() const { return {(free_bytes_ - 2 * column_budget()) / 2, "the GPU"}; }
   std::size_t column_budget() const { return free_bytes_ / 8; }
   static std::size_t whole_columns(const Schedule& schedule) { return schedule.columns; }
-  static std::size_t scratch_columns(const Schedule& schedule) { return ParallelSerials::scratch_columns(schedule); }
+  static std::size_t scratch_columns(const Schedule& schedule) {
+    return ParallelSerials::scratch_columns(schedule);
+  }
 
   cudaStream_t stream() override {
     turn_to_card();

@@ -35,14 +35,14 @@ bool ResizeQueue::finish(Allocator& device) {
   std::size_t largest = 0;
   for (const Resize& resize : taken_) {
     blocks.push_back(resizer_.pool->take(resize));
-    largest = std::max<std::size_t>(largest, resize.shape.is_table() ? resize.shape.words(resize.capacity)
-                                                                     : resize.end - resize.first);
+    largest = std::max<std::size_t>(
+        largest, resize.shape.is_table() ? resize.shape.words(resize.capacity) : resize.end - resize.first);
   }
   // Only now, as the old blocks are read while the new ones are written.
   for (const Resize& resize : taken_) resizer_.pool->give_back(resize);
   constexpr unsigned threads = 128;
-  const std::uint32_t shares =
-      std::clamp<std::uint32_t>(blocks_for(largest, 16 * threads), 1, 4 * Resizer::max_queued / taken_.size());
+  const std::uint32_t shares = std::clamp<std::uint32_t>(blocks_for(largest, 16 * threads), 1,
+                                                         4 * Resizer::max_queued / taken_.size());
   std::uint64_t* const* on_card = new_blocks_.assign(device, blocks);
   launch(move_kernel, {dim3(taken_.size(), std::min(shares, 256U)), threads, device.stream()}, resizer_.queue,
          on_card, resizer_.queued);

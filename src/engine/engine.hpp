@@ -41,7 +41,8 @@ class Engine final : public Backend {
 
   std::size_t best_batch_ticks() const override {
     std::size_t columns = 1 + further_.words_per_event();
-    for (const auto& frame : frames_) columns += Device::whole_columns(frame.schedule()) + Device::scratch_columns(frame.schedule());
+    for (const auto& frame : frames_)
+      columns += Device::whole_columns(frame.schedule()) + Device::scratch_columns(frame.schedule());
     // Where each tick is a step, the sums that a program keeps for all steps have to stay in its cache.
     const bool scores_ticks =
         ProgramScores<Device> && std::ranges::any_of(plan_.frames, [](const Frame& frame) {

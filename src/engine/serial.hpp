@@ -60,7 +60,8 @@ TAPEWARP_SHARED double slide(const SerialStep& step, WindowState& state, double 
     const ops::Parameters parameters{step.duration == 0 ? step.parameters.length : span.count(),
                                      step.parameters.value};
     ops::visit<OpClass::look_back>(step.op, [&](auto tag) {
-      result = look_back.template of<decltype(tag)::value>(symbol, step, slot, state, series_a, b, parameters);
+      result =
+          look_back.template of<decltype(tag)::value>(symbol, step, slot, state, series_a, b, parameters);
     });
   }
   ring_b[span.steps & mask] = b;
@@ -130,8 +131,9 @@ class SerialRun {
     if (!ops::is_defined(at(step.slot))) return true;
     const auto slot = static_cast<std::size_t>(at(step.slot));
     std::byte* state =
-        step.offset + (step.slot == 0 ? segment_.state
-                                      : segment_.state_at<KeyTable>(step.table)->record(slot, step.record_words));
+        step.offset + (step.slot == 0
+                           ? segment_.state
+                           : segment_.state_at<KeyTable>(step.table)->record(slot, step.record_words));
     const double a = at(step.a);
     const double b = at(step.b);
     if (ops::is_in<OpClass::recurrence>(step.op)) {

@@ -16,9 +16,15 @@ class CountedMemory final : public Memory {
     bytes += wanted;
     return ::operator new(wanted);
   }
-  void release(void* block, std::size_t /*bytes*/, Place /*place*/) noexcept override { ::operator delete(block); }
-  void upload(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override { FAIL("a pool copies nothing"); }
-  void download(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override { FAIL("a pool copies nothing"); }
+  void release(void* block, std::size_t /*bytes*/, Place /*place*/) noexcept override {
+    ::operator delete(block);
+  }
+  void upload(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {
+    FAIL("a pool copies nothing");
+  }
+  void download(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {
+    FAIL("a pool copies nothing");
+  }
 
   std::size_t bytes = 0;
 };
@@ -67,7 +73,8 @@ Market bursts(std::size_t ticks, bool has_late_ticks) {
     time += random.between(0, i / 9000 % 2 == 0 ? 200 * microsecond : 200 * millisecond);
     const Nanos delay = has_late_ticks && random.chance(0.01) ? random.between(0, time / 1000) : 0;
     market.trade(time - delay, "S" + std::to_string(random.below(1 + random.below(3))),
-                 static_cast<double>(random.between(1, 3000)) / 100, static_cast<double>(random.between(1, 500)));
+                 static_cast<double>(random.between(1, 3000)) / 100,
+                 static_cast<double>(random.between(1, 500)));
   }
   return market;
 }
@@ -93,7 +100,8 @@ TEST_CASE("windows by duration and keys hold what bursts bring, as their room gr
     plain.push_back(sum_within(earlier[tick.symbol], tick, second / 2));
     keyed.push_back(sum_within(earlier_by_price[{tick.symbol, tick.price}], tick, 10 * minute));
   }
-  const std::string toml = one_value("trade", "ts_sum(size, 500ms)") + "values.y = 'per(price, ts_sum(size, 10m))'\n";
+  const std::string toml =
+      one_value("trade", "ts_sum(size, 500ms)") + "values.y = 'per(price, ts_sum(size, 10m))'\n";
   for (Setup setup : uneven_setups) {
     for (const BackendChoice backend : backends()) {
       setup.backend = backend;
@@ -122,8 +130,8 @@ TEST_CASE("pooled state of every kind gives the same bits in long runs", "[bits]
     order = "median(price, 3ms) + per(odd, ts_rank(price, 20))"
   )toml";
   for (const char* length : {"1ms", "20ms", "400ms"}) {
-    for (const char* call : {"ts_sum(gappy", "sma(price", "stddev(price", "correl(price, size", "ts_min(price",
-                             "ts_argmax(price", "ts_product(1 + price / 1e5"}) {
+    for (const char* call : {"ts_sum(gappy", "sma(price", "stddev(price", "correl(price, size",
+                             "ts_min(price", "ts_argmax(price", "product(1 + price / 1e5"}) {
       toml += fmt::format("v{} = '{}, {})'\n", toml.size(), call, length);
       toml += fmt::format("v{} = 'per(odd, {}, {}))'\n", toml.size(), call, length);
     }

@@ -25,7 +25,8 @@ __global__ void serials_kernel(const __grid_constant__ FrameView view, const __g
   extern __shared__ double shared[];
   const std::uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
   if (index >= work.count) return;
-  Segment segment = view.segment(work.lone_rows != nullptr ? view.rows.segment[work.lone_rows[index]] : index);
+  Segment segment =
+      view.segment(work.lone_rows != nullptr ? view.rows.segment[work.lone_rows[index]] : index);
   if (work.lone_rows != nullptr) segment.first = work.lone_rows[index], segment.count = 1;
   const std::uint32_t end = segment.first + segment.count;
   const auto [serial, saved_at] = entries[blockIdx.y];
@@ -83,7 +84,8 @@ void Interpreter::run_without_state(PoolingAllocator& device, const FrameView& v
   if (!rows.empty()) launch_all(device, view, list, {{static_cast<std::uint32_t>(rows.size()), rows.data()}});
 }
 
-void Interpreter::launch_all(PoolingAllocator& device, const FrameView& view, const SerialList& list, Job job) {
+void Interpreter::launch_all(PoolingAllocator& device, const FrameView& view, const SerialList& list,
+                             Job job) {
   const std::uint32_t threads = std::min(shared_doubles / list.most_registers_, 32U);
   for_each_launch(list.count_, [&](std::size_t first, std::size_t count) {
     launch(serials_kernel,

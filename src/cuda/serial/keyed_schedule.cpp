@@ -33,7 +33,8 @@ class GroupBuilder {
     for (std::uint32_t i = serial.first; i < serial.end; ++i) {
       SerialStep step = frame_.serial_steps[i];
       step.slot = 0;
-      if (step.column != no_column) step.column = step.op == Op::input ? input({step.column}) : output(step.column);
+      if (step.column != no_column)
+        step.column = step.op == Op::input ? input({step.column}) : output(step.column);
       keyed_.serial_steps.push_back(step);
     }
   }

@@ -27,7 +27,8 @@ std::optional<Argument> argument_in(std::span<const SerialStep> steps, std::uint
 std::optional<LoneNode> lone_node_of(const Schedule& schedule, const Serial& serial) {
   const std::span steps = steps_of(schedule, serial);
   const SerialStep& step = *std::ranges::find_if_not(steps, is_load);
-  if (std::ranges::any_of(steps, [&](const SerialStep& other) { return !is_load(other) && other.out != step.out; }))
+  if (std::ranges::any_of(steps,
+                          [&](const SerialStep& other) { return !is_load(other) && other.out != step.out; }))
     return std::nullopt;
   const auto a = argument_in(steps, step.a), b = argument_in(steps, step.b), c = argument_in(steps, step.c);
   if (!a || !b || !c || step.column == no_column) return std::nullopt;

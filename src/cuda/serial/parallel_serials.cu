@@ -32,7 +32,8 @@ struct StageOnCard {
 struct ParallelSerials::Parts {
   explicit Parts(const Schedule& schedule) : keyed(schedule) {}
 
-  void run_keyed(PoolingAllocator& device, const GroupOnCard& card, const FrameView& view, Interpreter& interpreter) {
+  void run_keyed(PoolingAllocator& device, const GroupOnCard& card, const FrameView& view,
+                 Interpreter& interpreter) {
     const KeyedGroup& group = card.group;
     if (std::exchange(regrouped_by, group.slots.table) != group.slots.table)
       regrouping.regroup(device, view, group, keyed.schedule.columns);
@@ -96,8 +97,9 @@ ParallelSerials::ParallelSerials(PoolingAllocator& device, const Schedule& sched
       }
     }
     const std::vector<KeyedGroup>& groups = parts_->keyed.groups[parts_->stages.size()];
-    StageOnCard& card = parts_->stages.emplace_back(SerialList(device, schedule, all), SerialList(device, schedule, keyed),
-                                                    SpanWindows(device, windows), SlotFinder(device, slots));
+    StageOnCard& card =
+        parts_->stages.emplace_back(SerialList(device, schedule, all), SerialList(device, schedule, keyed),
+                                    SpanWindows(device, windows), SlotFinder(device, slots));
     for (const KeyedGroup& group : groups) {
       GroupOnCard& added = card.groups.emplace_back(group, SerialList(device, schedule, group.loops));
       added.inputs.assign(device, group.inputs);

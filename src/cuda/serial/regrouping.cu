@@ -7,7 +7,8 @@
 
 namespace tapewarp::cuda {
 
-void Regrouping::regroup(Allocator& device, const FrameView& frame, const KeyedGroup& group, ColumnId columns) {
+void Regrouping::regroup(Allocator& device, const FrameView& frame, const KeyedGroup& group,
+                         ColumnId columns) {
   const std::uint32_t count = frame.rows.count;
   const std::size_t stride = (count + 32) / 32 * 32;
   std::uint32_t* const lists = numbers_.reserve(device, 6 * stride);
@@ -21,40 +22,49 @@ void Regrouping::regroup(Allocator& device, const FrameView& frame, const KeyedG
   std::uint32_t* const counts = counts_.reserve(device, 2);
   counts[0] = counts[1] = 0;
   const auto for_each = [&](std::uint32_t items, const auto& body) {
-    launch(for_each_kernel<std::decay_t<decltype(body)>>, {blocks_for(items, 256), 256, device.stream()}, items,
-           body);
+    launch(for_each_kernel<std::decay_t<decltype(body)>>, {blocks_for(items, 256), 256, device.stream()},
+           items, body);
   };
 
   const double* const slot_column = frame.column(group.slots.column);
   const std::uint32_t no_slot = group.max_keys;
-  for_each(count, TAPEWARP_BODY(std::uint32_t row) {
-    symbols[row] = ops::is_defined(slot_column[row]) ? static_cast<std::uint32_t>(slot_column[row]) : no_slot;
-    segments[row] = row;
-  });
+  for_each(
+      count, TAPEWARP_BODY(std::uint32_t row) {
+        symbols[row] =
+            ops::is_defined(slot_column[row]) ? static_cast<std::uint32_t>(slot_column[row]) : no_slot;
+        segments[row] = row;
+      });
   cub_sort(device, library_scratch_, symbols, segments, slots, order, count, key_bits(no_slot + 1));
   const SymbolId* const symbol_of = frame.rows.symbol;
-  for_each(count + 1, TAPEWARP_BODY(std::uint32_t i) {
-    starts_before[i] = i < count && slots[i] != no_slot &&
-                       (i == 0 || slots[i] != slots[i - 1] || symbol_of[order[i]] != symbol_of[order[i - 1]]);
-  });
+  for_each(
+      count + 1, TAPEWARP_BODY(std::uint32_t i) {
+        starts_before[i] =
+            i < count && slots[i] != no_slot &&
+            (i == 0 || slots[i] != slots[i - 1] || symbol_of[order[i]] != symbol_of[order[i - 1]]);
+      });
   cub_exclusive_sum(device, library_scratch_, starts_before, count + 1);
   const KeyedPlace place{group.slots.table, group.record_words};
-  for_each(count, TAPEWARP_BODY(std::uint32_t i) {
-    if (slots[i] == no_slot) return;
-    const std::uint32_t segment = segments[i] = starts_before[i + 1] - 1;
-    const SymbolId symbol = symbols[i] = symbol_of[order[i]];
-    if (starts_before[i] == segment) {
-      firsts[segment] = i;
-      records[segment] = place.base(frame.state_at<std::byte>(symbol, 0), slots[i]);
-    }
-    if (i + 1 < count && slots[i + 1] != no_slot) return;
-    counts[0] = firsts[segment + 1] = i + 1;
-    counts[1] = segment + 1;
-  });
+  for_each(
+      count, TAPEWARP_BODY(std::uint32_t i) {
+        if (slots[i] == no_slot) return;
+        const std::uint32_t segment = segments[i] = starts_before[i + 1] - 1;
+        const SymbolId symbol = symbols[i] = symbol_of[order[i]];
+        if (starts_before[i] == segment) {
+          firsts[segment] = i;
+          records[segment] = place.base(frame.state_at<std::byte>(symbol, 0), slots[i]);
+        }
+        if (i + 1 < count && slots[i + 1] != no_slot) return;
+        counts[0] = firsts[segment + 1] = i + 1;
+        counts[1] = segment + 1;
+      });
   TAPEWARP_CUDA_CHECK(cudaStreamSynchronize(device.stream()));
 
   order_ = order;
-  view_ = {.rows = {.count = counts[0], .symbol = symbols, .segment = segments, .segments = counts[1], .first = firsts},
+  view_ = {.rows = {.count = counts[0],
+                    .symbol = symbols,
+                    .segment = segments,
+                    .segments = counts[1],
+                    .first = firsts},
            .columns = columns_.reserve(device, (stride | 32) * columns),
            .column_stride = stride | 32,
            .state = frame.state,
@@ -87,15 +97,16 @@ __global__ void scatter_kernel(const FrameView frame, const FrameView regrouped,
 
 void Regrouping::gather(Allocator& device, const FrameView& frame, std::span<const ColumnCopy> copies) const {
   for_each_launch(copies.size(), [&](std::size_t first, std::size_t count) {
-    launch(gather_kernel, {dim3(blocks_for(frame.rows.count, threads), count), threads, device.stream()}, frame,
-           view_, order_, copies.data() + first);
+    launch(gather_kernel, {dim3(blocks_for(frame.rows.count, threads), count), threads, device.stream()},
+           frame, view_, order_, copies.data() + first);
   });
 }
 
-void Regrouping::scatter(Allocator& device, const FrameView& frame, std::span<const ColumnCopy> copies) const {
+void Regrouping::scatter(Allocator& device, const FrameView& frame,
+                         std::span<const ColumnCopy> copies) const {
   for_each_launch(copies.size(), [&](std::size_t first, std::size_t count) {
-    launch(scatter_kernel, {dim3(blocks_for(frame.rows.count, threads), count), threads, device.stream()}, frame,
-           view_, order_, copies.data() + first);
+    launch(scatter_kernel, {dim3(blocks_for(frame.rows.count, threads), count), threads, device.stream()},
+           frame, view_, order_, copies.data() + first);
   });
 }
 

@@ -75,8 +75,8 @@ void SlotFinder::run(PoolingAllocator& device, const FrameView& view) {
   for_each_launch(count_, [&](std::size_t first, std::size_t count) {
     bool* has_new_keys = has_new_keys_.reserve(device, count * view.rows.segments);
     const Resizer resize = device.resizer();
-    launch(look_up_kernel, {dim3(blocks_for(view.rows.count, threads), count), threads, device.stream()}, view,
-           nodes_.data() + first, has_new_keys);
+    launch(look_up_kernel, {dim3(blocks_for(view.rows.count, threads), count), threads, device.stream()},
+           view, nodes_.data() + first, has_new_keys);
     do {
       launch(add_keys_kernel,
              {dim3(blocks_for(view.rows.segments, threads / 32), count), threads, device.stream()}, view,

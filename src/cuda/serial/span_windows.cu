@@ -56,7 +56,9 @@ struct SpanRows {
   }
 
   __device__ std::uint64_t front(std::uint32_t i) const { return span.front + (fronts()[i] & ~not_whole); }
-  __device__ Nanos& stamp(std::uint64_t at) const { return state.ring<Nanos>(step.shape.rings - 1)[at & mask]; }
+  __device__ Nanos& stamp(std::uint64_t at) const {
+    return state.ring<Nanos>(step.shape.rings - 1)[at & mask];
+  }
   template <class W>
   __device__ ops::Sample sample(std::uint64_t at) const {
     return {state.ring(0)[at & mask], W::reads_b ? state.ring(1)[at & mask] : 0};
@@ -85,8 +87,8 @@ __global__ void append_kernel(const __grid_constant__ Job job) {
   if (ops::remembers_b(rows.step.op)) rows.state.ring(1)[at & rows.mask] = rows.node.b.at(job.view, row);
   if (rows.step.duration == 0) return;
   const Nanos now = rows.stamp(at) = ops::stamp_nanos(rows.node.c.at(job.view, row));
-  if (at > 0 &&
-      now < (row > rows.segment.first ? ops::stamp_nanos(rows.node.c.at(job.view, row - 1)) : rows.stamp(at - 1)))
+  if (at > 0 && now < (row > rows.segment.first ? ops::stamp_nanos(rows.node.c.at(job.view, row - 1))
+                                                : rows.stamp(at - 1)))
     rows.note.is_out_of_order = true;
 }
 
@@ -120,7 +122,8 @@ __global__ void fronts_kernel(const __grid_constant__ Job job) {
   if (rows.step.duration != 0) {
     const Nanos since = rows.stamp(rows.span.front + own) - rows.step.duration;
     const Nanos* stamps = &rows.stamp(0);
-    front = first_not(0, own, [&](std::uint32_t k) { return stamps[(rows.span.front + k) & rows.mask] <= since; });
+    front = first_not(0, own,
+                      [&](std::uint32_t k) { return stamps[(rows.span.front + k) & rows.mask] <= since; });
     whole = front >= least_front && (rows.span.dropped == 0 || rows.span.dropped <= since);
     if (front < least_front) {
       front = least_front;
@@ -193,7 +196,8 @@ class Fold {
       Sum kept;
 #pragma unroll
       for (int i = 0; i < 32; ++i) {
-        const ops::Sample x{__shfl_sync(all_lanes, own.a, i), W::reads_b ? __shfl_sync(all_lanes, own.b, i) : 0};
+        const ops::Sample x{__shfl_sync(all_lanes, own.a, i),
+                            W::reads_b ? __shfl_sync(all_lanes, own.b, i) : 0};
         sum_ = W::add(sum_, x, centre_, offset(tile + i));
         if (i == 0 || i == lane) kept = sum_;
       }
@@ -203,8 +207,12 @@ class Fold {
 
  private:
   /// From the pivot.
-  __device__ int offset(int i) const { return forwards ? first_ + i : first_ - i; }
-  __device__ std::uint32_t cell(int i) const { return (pivot_ + offset(i)) & mask_; }
+  __device__ int offset(int i) const {
+    return forwards ? first_ + i : first_ - i;
+  }
+  __device__ std::uint32_t cell(int i) const {
+    return (pivot_ + offset(i)) & mask_;
+  }
   __device__ ops::Sample sample(int i) const {
     return {__ldg(a_ + cell(i)), W::reads_b ? __ldg(b_ + cell(i)) : 0};
   }

@@ -26,7 +26,10 @@ void group_tasks(Allocator& device, std::vector<Task> tasks, std::uint32_t (*sub
 }  // namespace
 
 Program::Program(PoolingAllocator& device, const Schedule& schedule)
-    : schedule_(schedule), few_rows_(device, schedule, constants_.assign(device, schedule.constants)), interpreter_(device, schedule), parallel_serials_(device, schedule) {
+    : schedule_(schedule),
+      few_rows_(device, schedule, constants_.assign(device, schedule.constants)),
+      interpreter_(device, schedule),
+      parallel_serials_(device, schedule) {
   operand_lists_.assign(device, schedule.operand_lists);
   for (const Stage& stage : schedule.stages) {
     std::vector<Serial> loops = stage.serials;
@@ -50,7 +53,8 @@ Program::Program(PoolingAllocator& device, const Schedule& schedule)
   }
 }
 
-void Program::run(PoolingAllocator& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view) {
+void Program::run(PoolingAllocator& device, std::size_t first_stage, std::size_t end_stage,
+                  const FrameView& view) {
   if (first_stage == 0) parallel_serials_.start_batch();
   for (std::size_t i = first_stage; i < end_stage; ++i) {
     if (!few_rows_.are_sparse(view.rows)) {
@@ -75,7 +79,8 @@ void Program::run_unfused(PoolingAllocator& device, std::size_t index, const Fra
   interpreter_.run(device, view, card.loops);
   parallel_serials_.run(device, index, view, few_rows_.are_sparse(view.rows), interpreter_);
   for_each_launch(schedule_.stages[index].horizontals.size(), [&](std::size_t first, std::size_t count) {
-    launch_horizontals(device.stream(), view, {card.horizontals.data() + first, count}, operand_lists_.data());
+    launch_horizontals(device.stream(), view, {card.horizontals.data() + first, count},
+                       operand_lists_.data());
   });
 }
 

@@ -53,8 +53,8 @@ std::vector<ScaledCells> cells_of_nodes(const Frame& frame, const Schedule& sche
     const Node& node = frame.nodes[owned.node];
     const StateField& field = schedule.fields[owned.field];
     const auto add = [&](NodeId like, std::size_t within) {
-      cells.push_back({scalings[like], field.offset + within, field.capacity, sizeof(double),
-                       field.keyed, field.kind == StateField::Kind::recent ? field.ring : ScaledCells::no_ring});
+      cells.push_back({scalings[like], field.offset + within, field.capacity, sizeof(double), field.keyed,
+                       field.kind == StateField::Kind::recent ? field.ring : ScaledCells::no_ring});
     };
     if (owned.role == Role::history || owned.role == Role::latest) add(owned.node, 0);
     if (owned.role == Role::own_a) add(node.a(), 0);

@@ -5,7 +5,8 @@
 
 #include "ops/number.hpp"
 
-// State whose size depends on the market lies in blocks from a pool: a window's rings, or the keys of a `per`.
+// State whose size depends on the market lies in blocks from a pool: a window's rings, or the keys of a
+// `per`.
 namespace tapewarp {
 
 /// Lies in a symbol's state, and starts as zero bytes.
@@ -37,7 +38,8 @@ struct Resize {
 };
 
 /// Fills the new block of a `Resize`. `lanes` threads may share the work.
-TAPEWARP_SHARED void move_block(const Resize& resize, std::uint64_t* to, std::size_t lane, std::size_t lanes) {
+TAPEWARP_SHARED void move_block(const Resize& resize, std::uint64_t* to, std::size_t lane,
+                                std::size_t lanes) {
   const std::uint64_t* from = resize.old.words;
   const std::size_t before = resize.old.capacity;
   const std::size_t after = resize.capacity;

@@ -91,7 +91,8 @@ void SerialBuilder::finish() {
   }
   for (StateField& field : schedule_.fields) {
     if (field.kind == StateField::Kind::keys) field.shape.item_words = record_words_.at(field.offset);
-    if (field.keyed.table != KeyedPlace::no_table) field.keyed.record_words = record_words_.at(field.keyed.table);
+    if (field.keyed.table != KeyedPlace::no_table)
+      field.keyed.record_words = record_words_.at(field.keyed.table);
   }
 }
 
