@@ -26,8 +26,8 @@ every = "trade"
 values = { mean = "ema(price, 20)", vwap = "ts_sum(notional, 5m) / ts_sum(size, 5m)" }
 signals.dear = "price > 9.98"
 
-[frames.h1]
-every = "1h"
+[frames.d1]
+every = "1d"
 values = { place = "rank(volume)", range = "atr(14)" }
 
 [feeds.options]

@@ -80,7 +80,7 @@ WebhookTarget::WebhookTarget(std::string_view url, bool is_secret)
   // Not `url_.path`, which has lost its closing slash.
   url = url.substr(0, url.find('#'));
   path_ = url.substr(url.find("://") + 3 + url_.authority.size());
-  if (!path_.starts_with('/')) path_.insert(0, "/");
+  if (!path_.starts_with('/')) path_.insert(path_.begin(), '/');
   if (!is_secret && signing_key_.empty() && token_.empty()) {
     throw UsageError(fmt::format("[webhook] needs a secret in {} to sign alerts with, or a token in {}",
                                  webhook_secret_variable, webhook_token_variable));
