@@ -18,7 +18,7 @@ void OrderedWork::add(Part make, Part deliver) {
     if (helpers_.size() < std::min<std::size_t>(jobs_.size(), threads_ - 1))
       helpers_.emplace_back([this] { help(); });
     added_.notify_one();
-    deliver_down_to(most_jobs_ - 1, lock);
+    work_down_to(most_jobs_ - 1, lock);
   } catch (...) {
     drop_all(lock);
     throw;
@@ -28,7 +28,7 @@ void OrderedWork::add(Part make, Part deliver) {
 void OrderedWork::finish() {
   Lock lock(mutex_);
   try {
-    deliver_down_to(0, lock);
+    work_down_to(0, lock);
   } catch (...) {
     drop_all(lock);
     throw;
@@ -38,15 +38,15 @@ void OrderedWork::finish() {
 void OrderedWork::help() {
   Lock lock(mutex_);
   while (true) {
-    added_.wait(lock, [this] { return is_closing_ || begun_ < jobs_.size(); });
+    added_.wait(lock, [this] { return is_closing_ || may_make(); });
     if (is_closing_) return;
     make_next(lock);
-    made_.notify_one();
   }
 }
 
 void OrderedWork::make_next(Lock& lock) {
   Job& job = jobs_[begun_++];
+  ++at_work_;
   lock.unlock();
   try {
     job.make();
@@ -55,33 +55,45 @@ void OrderedWork::make_next(Lock& lock) {
   }
   lock.lock();
   job.is_made = true;
+  if (!is_delivering_) deliver_made(lock);
+  if (--at_work_ == 0) progressed_.notify_one();
 }
 
-/// Goes on below that while jobs are ready.
-void OrderedWork::deliver_down_to(std::size_t left, Lock& lock) {
-  while (jobs_.size() > left || (!jobs_.empty() && jobs_.front().is_made)) {
-    if (!jobs_.front().is_made) {
-      begun_ < jobs_.size() ? make_next(lock) : made_.wait(lock);
-      continue;
+/// The thread that made the job whose turn it is goes straight on, so no delivery waits for a free thread.
+void OrderedWork::deliver_made(Lock& lock) {
+  is_delivering_ = true;
+  while (!failure_ && !is_closing_ && !jobs_.empty() && jobs_.front().is_made) {
+    Job& job = jobs_.front();
+    lock.unlock();
+    try {
+      if (!job.failure) job.deliver();
+    } catch (...) {
+      job.failure = std::current_exception();
     }
-    {
-      const Job job = std::move(jobs_.front());
-      jobs_.pop_front();
-      --begun_;
-      lock.unlock();
-      if (job.failure) std::rethrow_exception(job.failure);
-      job.deliver();
-    }
+    job.make = job.deliver = nullptr;
     lock.lock();
+    failure_ = std::move(job.failure);
+    jobs_.pop_front();
+    --begun_;
+    progressed_.notify_one();
   }
+  is_delivering_ = false;
+}
+
+void OrderedWork::work_down_to(std::size_t left, Lock& lock) {
+  // Among many threads the caller's would add little, and the others would run dry while it delivered.
+  constexpr unsigned most_with_caller = 4;
+  while (!failure_ && jobs_.size() > left)
+    may_make() && threads_ <= most_with_caller ? make_next(lock) : progressed_.wait(lock);
+  if (failure_) std::rethrow_exception(failure_);
 }
 
 void OrderedWork::drop_all(Lock& lock) {
-  if (!lock.owns_lock()) lock.lock();
   jobs_.resize(begun_);
-  made_.wait(lock, [this] { return std::ranges::all_of(jobs_, &Job::is_made); });
+  progressed_.wait(lock, [this] { return at_work_ == 0; });
   jobs_.clear();
   begun_ = 0;
+  failure_ = nullptr;
 }
 
 }  // namespace tapewarp

@@ -11,8 +11,8 @@
 
 namespace tapewarp {
 
-/// Jobs in two parts. Any thread does the first, and the caller's does the second, in the order of the jobs.
-/// So many threads can make the parts of a file while one writes them.
+/// Jobs in two parts. Many threads do the first at once, and one at a time does the second, in the order of
+/// the jobs. So the parts of a file are made while others are written, and the caller is free meanwhile.
 class OrderedWork {
  public:
   using Part = std::function<void()>;
@@ -40,18 +40,23 @@ class OrderedWork {
   using Lock = std::unique_lock<std::mutex>;
 
   void help();
+  bool may_make() const { return !failure_ && begun_ < jobs_.size(); }
   void make_next(Lock& lock);
-  void deliver_down_to(std::size_t left, Lock& lock);
+  void deliver_made(Lock& lock);
+  void work_down_to(std::size_t left, Lock& lock);
   void drop_all(Lock& lock);
 
   unsigned threads_;
   std::size_t most_jobs_;
   std::mutex mutex_;
   std::condition_variable added_;
-  std::condition_variable made_;
+  std::condition_variable progressed_;
   std::deque<Job> jobs_;
   std::size_t begun_ = 0;  ///< the jobs at the front that a thread has taken
+  unsigned at_work_ = 0;
+  bool is_delivering_ = false;
   bool is_closing_ = false;
+  std::exception_ptr failure_;         ///< of the job whose turn it was
   std::vector<std::jthread> helpers_;  // last, so that they end first
 };
 

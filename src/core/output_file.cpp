@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -68,8 +70,13 @@ void OutputFile::open_part(const std::string& path) {
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw Error(fmt::format("cannot create {}: another run is writing it", name_));
   }
-  if (::ftruncate(descriptor_, 0) != 0 && errno != EINVAL) fail("empty");
+  // Only if need be: on ext4, closing a file that was truncated waits for the disk to take its bytes.
+  if (::lseek(descriptor_, 0, SEEK_END) > 0 &&
+      (::ftruncate(descriptor_, 0) != 0 || ::lseek(descriptor_, 0, SEEK_SET) != 0) && errno != EINVAL)
+    fail("empty");
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail(fmt::format("replace {} with", path));
+  struct statfs system {};
+  reserves_disk_ = ::fstatfs(descriptor_, &system) == 0 && system.f_type == EXT4_SUPER_MAGIC;
 }
 
 OutputFile::OutputFile(OutputFile&& other) noexcept
@@ -80,7 +87,10 @@ OutputFile::OutputFile(OutputFile&& other) noexcept
       masks_controls_(other.masks_controls_),
       failed_(other.failed_),
       buffer_(std::move(other.buffer_)),
-      used_(std::exchange(other.used_, 0)) {}
+      used_(std::exchange(other.used_, 0)),
+      reserves_disk_(other.reserves_disk_),
+      written_(other.written_),
+      reserved_(other.reserved_) {}
 
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0 && !is_stdout_) ::close(descriptor_);
@@ -103,6 +113,7 @@ void OutputFile::flush() {
 void OutputFile::close() {
   if (descriptor_ < 0) return;
   flush();
+  if (reserved_ > written_ && ::ftruncate(descriptor_, static_cast<off_t>(written_)) != 0) fail("write");
   const int descriptor = std::exchange(descriptor_, -1);
   if (!is_stdout_ && ::close(descriptor) != 0) fail("write");
 }
@@ -120,13 +131,25 @@ void OutputFile::make_room(std::size_t bytes) {
   if (buffer_.size() < bytes) buffer_.resize(2 * bytes);
 }
 
+/// ext4 takes bytes a fifth sooner into room that is set aside. Other file systems would cease to compress
+/// them.
+void OutputFile::reserve_disk(std::size_t bytes) {
+  constexpr std::size_t step = std::size_t{16} << 20;
+  if (!reserves_disk_ || written_ < 4 * step || written_ + bytes <= reserved_) return;
+  reserved_ = written_ + bytes + step;
+  reserves_disk_ = ::fallocate(descriptor_, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(written_),
+                               static_cast<off_t>(bytes + step)) == 0;
+}
+
 void OutputFile::write_through(std::string_view bytes) {
+  reserve_disk(bytes.size());
   std::string masked;
   if (masks_controls_) bytes = masked = printable(bytes, layout_controls);
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(written);
+      written_ += written;
     } else if (errno == EAGAIN) {
       // Stdout is inherited, and its other users may have made it non-blocking.
       pollfd writable{descriptor_, POLLOUT, 0};

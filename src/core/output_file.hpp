@@ -49,6 +49,7 @@ class OutputFile {
  private:
   void open_part(const std::string& path);
   void make_room(std::size_t bytes);
+  void reserve_disk(std::size_t bytes);
   void write_through(std::string_view bytes);
   [[noreturn]] void fail(std::string_view action);
 
@@ -60,6 +61,9 @@ class OutputFile {
   bool failed_ = false;
   std::vector<char> buffer_;
   std::size_t used_ = 0;
+  bool reserves_disk_ = false;
+  std::size_t written_ = 0;
+  std::size_t reserved_ = 0;  ///< up to where the disk has room set aside, or 0
 };
 
 }  // namespace tapewarp

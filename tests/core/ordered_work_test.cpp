@@ -23,7 +23,7 @@ TEST_CASE("jobs are delivered in order, with only so many at once") {
 }
 
 TEST_CASE("a failed job is the last, and leaves no thread at work") {
-  OrderedWork work(GENERATE(1, 4), 3);
+  OrderedWork work(GENERATE(1, 4, 9), 3);
   const bool fails_in_making = GENERATE(false, true);
   std::atomic<int> at_work{0};
   int delivered = 0;

@@ -1,9 +1,11 @@
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <csignal>
 #include <random>
@@ -55,6 +57,16 @@ TEST_CASE("a number has the fewest digits that read back") {
         i % 2 == 0 ? std::bit_cast<double>(random()) : static_cast<double>(random() >> 30) / 100;
     if (std::isfinite(value) && std::strtod(number(value).c_str(), nullptr) != value) FAIL(number(value));
   }
+  // Of each size and count of digits that has no exponent.
+  for (int i = 0; i < 100'000; ++i) {
+    const std::string written =
+        fmt::format("{}{}e-{}", i % 2 == 0 ? "" : "-", random() >> (random() % 64), random() % 24);
+    const double value = std::strtod(written.c_str(), nullptr);
+    if (std::abs(value) < 1e-4 || std::abs(value) >= 1e15) continue;
+    std::array<char, 64> text{};
+    char* end = std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr;
+    if (number(value) != std::string(text.data(), end)) FAIL(written << " gives " << number(value));
+  }
 }
 
 TEST_CASE("a symbol's cell is neither run nor split") {
@@ -96,6 +108,18 @@ TEST_CASE("a file has its name only once it is complete") {
   complete ? file.commit() : file.close();
   CHECK((folder.read(complete ? "a.csv" : "a.csv.part") == "<" + large + large + ">"));
   CHECK_FALSE(folder.has(complete ? "a.csv.part" : "a.csv"));
+}
+
+TEST_CASE("a long file keeps no room on the disk past its end") {
+  const ScratchFolder folder;
+  OutputFile file(folder / "a.csv");
+  const std::string piece(1'000'003, 'x');
+  for (int i = 0; i < 70; ++i) file.write(piece);
+  file.commit();
+  struct stat status {};
+  REQUIRE(::stat(std::string(folder / "a.csv").c_str(), &status) == 0);
+  CHECK(status.st_size == 70'000'210);
+  CHECK(status.st_blocks * 512 < 72'000'000);
 }
 
 TEST_CASE("a FIFO and a symbolic link stay what they are") {

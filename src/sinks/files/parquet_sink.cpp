@@ -6,8 +6,8 @@
 namespace tapewarp {
 namespace {
 
-/// Each holds a row group of 16 MiB, and they would outrun the one thread that writes.
-constexpr unsigned max_encoders = 12;
+/// Each holds a row group of 16 MiB, and they would outrun the writing, which takes one at a time.
+constexpr unsigned max_encoders = 16;
 
 }  // namespace
 

@@ -8,9 +8,9 @@
 namespace tapewarp {
 namespace {
 
-/// They would outrun the one thread that writes.
+/// They would outrun the writing, which takes one slice at a time.
 constexpr unsigned max_value_writers = 16;
-constexpr unsigned slices_per_writer = 2;
+constexpr unsigned slices_per_writer = 3;
 /// About half a MiB of text.
 constexpr std::size_t cells_of_slice = std::size_t{1} << 15;
 

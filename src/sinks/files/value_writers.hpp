@@ -9,7 +9,7 @@
 
 namespace tapewarp {
 
-/// Threads that format slices of a batch's values as CSV, while the caller's writes them in order.
+/// Threads that format slices of a batch's values as CSV, and write them in order.
 class ValueWriters {
  public:
   using Files = std::vector<std::pair<FrameId, OutputFile*>>;

@@ -63,6 +63,20 @@ void describe(ArrowSchema& schema, const std::string& name, const char* format) 
   schema.flags = ARROW_FLAG_NULLABLE;
 }
 
+/// Their names in a row. `ends` gets where each ends.
+BareVector<char> join_names(const SymbolTable& symbols, std::span<const SymbolId> ids, std::int32_t* ends) {
+  BareVector<char> text(ids.size() * sizeof(double));
+  std::size_t end = 0;
+  for (const SymbolId id : ids) {
+    const std::string_view name = symbols.name(id);
+    if (end + name.size() > text.size()) text.resize(2 * (end + name.size()));
+    end += name.copy(text.data() + end, name.size());
+    *ends++ = static_cast<std::int32_t>(end);
+  }
+  text.resize(end);
+  return text;
+}
+
 }  // namespace
 
 /// One column, of one of the three kinds.
@@ -131,21 +145,18 @@ void TableBuilder::add_values(const FrameRows& rows, std::size_t first, std::siz
 
   // Where a slice's symbols go is known only once those before it are measured.
   std::vector<std::size_t> starts(slices + 1, names.texts.size());
+  std::vector<BareVector<char>> texts(slices);
   for_each_slice([&](std::size_t slice, std::size_t from, std::size_t to, std::size_t length) {
     copy_numbers(rows, from, to, length);
-    std::size_t bytes = 0;
-    for (const SymbolId symbol : std::span(rows.symbol + from, length)) bytes += symbols.name(symbol).size();
-    starts[slice + 1] = bytes;
+    texts[slice] = join_names(symbols, {rows.symbol + from, length}, names.ends.data() + to + 1);
+    starts[slice + 1] = texts[slice].size();
   });
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   names.texts.resize(starts.back());
-  for_each_slice([&](std::size_t slice, std::size_t from, std::size_t to, std::size_t length) {
-    std::size_t end = starts[slice];
-    for (std::size_t i = 0; i < length; ++i) {
-      const std::string_view name = symbols.name(rows.symbol[from + i]);
-      end += name.copy(&names.texts[end], name.size());
-      names.ends[to + i + 1] = static_cast<std::int32_t>(end);
-    }
+  for_each_slice([&](std::size_t slice, std::size_t /*from*/, std::size_t to, std::size_t length) {
+    std::ranges::copy(texts[slice], names.texts.data() + starts[slice]);
+    const auto start = static_cast<std::int32_t>(starts[slice]);
+    for (std::int32_t& end : std::span(names.ends.data() + to + 1, length)) end += start;
   });
 }
 
