@@ -40,7 +40,7 @@ struct TableSetting {
   std::shared_ptr<BarSpacing> bar_spacing;
   std::shared_ptr<DatedRows> dated_rows;
   /// Of text, how much a thread reads at a time. At most a quarter of `max_line_bytes`.
-  std::size_t piece_bytes = std::size_t{256} << 10;
+  std::size_t piece_bytes = std::size_t{64} << 10;
 };
 
 }  // namespace tapewarp

@@ -48,7 +48,7 @@ class SpilledRuns::Reader final : public EventSource {
  private:
   void open_next() {
     const std::size_t stripes = runs_.pool_.size();
-    block_ = runs_.stripes_[next_ % stripes].file.read({next_ / stripes, next_ / stripes + 1});
+    block_ = runs_.stripes_[next_ % stripes]->file.read({next_ / stripes, next_ / stripes + 1});
     left_ = runs_.sizes_[next_++];
   }
 
@@ -61,6 +61,12 @@ class SpilledRuns::Reader final : public EventSource {
 
 SpilledRuns::SpilledRuns(unsigned threads) : pool_(affordable_threads(threads, most_stripes())) {}
 
+/// To close a file is to free its pages one by one.
+SpilledRuns::~SpilledRuns() {
+  const auto close = [this](std::size_t stripe, unsigned /*worker*/) { stripes_[stripe].reset(); };
+  pool_.run(stripes_.size(), std::cref(close));
+}
+
 void SpilledRuns::add(const EventSpan& rows, std::span<const std::uint32_t> order) {
   if (rows.count == 0) return;
   const auto time_of = [&](std::size_t i) { return rows.time()[order.empty() ? i : order[i]]; };
@@ -72,11 +78,11 @@ void SpilledRuns::add(const EventSpan& rows, std::span<const std::uint32_t> orde
   const std::size_t block_rows = std::max<std::size_t>(rows_that_fit(spill_block_rows, rows), 1);
   for (std::size_t at = 0; at < rows.count; at += block_rows) {
     sizes_.push_back(std::min(block_rows, rows.count - at));
-    if (stripes_.size() < pool_.size()) stripes_.emplace_back();
+    if (stripes_.size() < pool_.size()) stripes_.push_back(std::make_unique<Stripe>());
   }
   const std::size_t tasks = std::min<std::size_t>(sizes_.size() - first_block, pool_.size());
   pool_.run(tasks, [&](std::size_t task, unsigned /*worker*/) {
-    Stripe& stripe = stripes_[(first_block + task) % pool_.size()];
+    Stripe& stripe = *stripes_[(first_block + task) % pool_.size()];
     for (std::size_t block = first_block + task; block < sizes_.size(); block += pool_.size()) {
       const std::size_t at = (block - first_block) * block_rows;
       const std::size_t count = sizes_[block];
@@ -98,7 +104,7 @@ void SpilledRuns::add(EventSource& sorted) {
 
 std::unique_ptr<EventSource> SpilledRuns::merged(std::size_t first, std::size_t most,
                                                  const ReadContext& context) {
-  for (Stripe& stripe : stripes_) stripe.gathered = EventBuffer(0);
+  for (const auto& stripe : stripes_) stripe->gathered = EventBuffer(0);
   std::vector<MergeInput> inputs;
   for (std::size_t i = first; i < std::min(first + most, count()); ++i)
     inputs.push_back(

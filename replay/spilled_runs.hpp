@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -19,6 +18,7 @@ class SpilledRuns {
  public:
   /// 0 `threads` is every core.
   explicit SpilledRuns(unsigned threads);
+  ~SpilledRuns();
 
   /// `order` lists the rows by time, or is empty if they are in order.
   void add(const EventSpan& rows, std::span<const std::uint32_t> order);
@@ -36,10 +36,10 @@ class SpilledRuns {
   };
 
   ThreadPool pool_;
-  std::deque<Stripe> stripes_;        ///< block i is in stripe i modulo the pool's size
-  std::vector<std::uint32_t> sizes_;  ///< of the blocks
-  std::vector<std::size_t> starts_;   ///< each run's first block
-  EventBuffer columns_{0};            ///< all that any block has
+  std::vector<std::unique_ptr<Stripe>> stripes_;  ///< block i is in stripe i modulo the pool's size
+  std::vector<std::uint32_t> sizes_;              ///< of the blocks
+  std::vector<std::size_t> starts_;               ///< each run's first block
+  EventBuffer columns_{0};                        ///< all that any block has
   Nanos latest_ = never;
 };
 

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <future>
 #include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "core/affordable_threads.hpp"
 #include "replay/spilled_runs.hpp"
 
 namespace tapewarp {
@@ -34,9 +36,13 @@ class Chunk final : public EventSource {
       if (count == 0) break;
       count_ += count;
     }
+    return count_ == capacity_;
+  }
+
+  /// Between `load` and `read` or `spill`.
+  void put_in_order() {
     sorted_ = std::is_sorted(buffer_.span().time(), buffer_.span().time() + count_);
     if (!sorted_) sort();
-    return count_ == capacity_;
   }
 
   std::size_t read(EventSpan out) override {
@@ -121,20 +127,44 @@ class SortedTable final : public EventSource {
   ClockRules clock_rules() const override { return ClockRules::table(); }
 
  private:
-  void take_in() {
-    auto chunk = std::make_unique<Chunk>(limits_.chunk_ticks);
+  /// Where there are threads to spare, one chunk is sorted and spilled while the next is loaded.
+  void spill_all(std::unique_ptr<Chunk> chunk) {
+    constexpr unsigned least_threads = 4;
+    const bool overlaps = affordable_threads(limits_.threads, least_threads) == least_threads;
+    runs_ = std::make_unique<SpilledRuns>(limits_.threads);
+    std::unique_ptr<Chunk> spilling;
+    const auto spill = [this](Chunk* loaded) {
+      loaded->put_in_order();
+      loaded->spill(*runs_);
+    };
     for (bool more = true; more && !context_.stop;) {
+      std::future<void> spilled;
+      if (overlaps) {
+        chunk.swap(spilling);
+        if (!chunk) chunk = std::make_unique<Chunk>(limits_.chunk_ticks);
+        spilled = std::async(std::launch::async, spill, spilling.get());
+      } else {
+        spill(chunk.get());
+      }
       more = chunk->load(*table_);
       rows_ += chunk->count();
-      if (more && !runs_) runs_ = std::make_unique<SpilledRuns>(limits_.threads);
-      if (runs_) chunk->spill(*runs_);
+      if (overlaps) spilled.get();
     }
-    table_.reset();
-    if (!runs_) {
+    spill(chunk.get());
+  }
+
+  void take_in() {
+    auto chunk = std::make_unique<Chunk>(limits_.chunk_ticks);
+    const bool is_long = !context_.stop && chunk->load(*table_);
+    rows_ = chunk->count();
+    if (!is_long) {
+      table_.reset();
+      chunk->put_in_order();
       sorted_ = std::move(chunk);
       return;
     }
-    chunk.reset();
+    spill_all(std::move(chunk));
+    table_.reset();
     while (runs_->count() > limits_.fan_in && !context_.stop) {
       auto fewer = std::make_unique<SpilledRuns>(limits_.threads);
       for (std::size_t first = 0; first < runs_->count() && !context_.stop; first += limits_.fan_in) {

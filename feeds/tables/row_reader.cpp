@@ -17,6 +17,20 @@ constexpr std::array number_fields{Field::price, Field::size,        Field::bid,
 /// A column of conditions may hold anything, and a feed may run for ever.
 constexpr std::size_t max_remembered_words = 1 << 14;
 
+/// Whether all these cells have the same text, of at most a word.
+bool is_one_short_text(const ColumnCells& cells, std::size_t rows) {
+  if (cells.codes != nullptr) return false;
+  const std::string_view first = cells.text(0);
+  if (first.empty() || first.size() > 8) return false;
+  std::uint64_t differences = 0;
+  for (std::size_t row = 1; row < rows; ++row) {
+    const std::string_view text = cells.text(row);
+    if (text.size() != first.size()) return false;
+    differences |= words::load(text.data()) ^ words::load(first.data());
+  }
+  return differences << (64 - 8 * first.size()) == 0;
+}
+
 ColumnUse use_of(Field field, const Dialect& dialect) {
   if (std::ranges::count(number_fields, field) > 0) return ColumnUse::numbers;
   if (field == Field::time) return ColumnUse::times;
@@ -202,8 +216,11 @@ void RowReader::read(ColumnSource& source, Range& range, const EventSpan& out) {
 /// block, of which it has then only spoilt `out`: what learns or throws comes last, and in the order of rows.
 [[gnu::flatten]] bool RowReader::read_usual_trades(Range& range, const EventSpan& out) {
   const std::size_t rows = out.count;
-  for (std::size_t row = 0; row < rows && has(Field::kind); ++row) {
-    if (kind_at(row) != RowKind::trade) return false;
+  if (has(Field::kind)) {
+    const std::size_t distinct = is_one_short_text(cells(Field::kind), rows) ? 1 : rows;
+    for (std::size_t row = 0; row < distinct; ++row) {
+      if (kind_at(row) != RowKind::trade) return false;
+    }
   }
   double* prices = out.add_column<&Event::price>();
   double* sizes = out.add_column<&Event::size>();

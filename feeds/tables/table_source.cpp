@@ -112,6 +112,10 @@ class TableSource final : public RecordSource {
 
  private:
   using Range = RowReader::Range;
+  struct SharedSymbols {
+    std::mutex mutex;
+    boost::unordered_flat_map<std::string_view, SymbolId> ids;
+  };
 
   void decode(const EventSpan& out, std::size_t& count) override {
     while (count < out.count && !context().stop) {
@@ -275,7 +279,10 @@ class TableSource final : public RecordSource {
   /// Each thread takes an equal part of `rows`, and as much of `out`. If a bad row or a second event stops
   /// one early, the rest of the batch is read by one thread.
   void read_together(std::size_t rows, const EventSpan& out, std::size_t& count) {
-    if (!pool_) pool_.emplace(threads_);
+    if (!pool_) {
+      shared_symbols_ = std::vector<SharedSymbols>(256);
+      pool_.emplace(threads_);
+    }
     while (readers_.size() < threads_) add_reader();
     std::vector<ColumnSource*> columns(threads_);
     for (unsigned i = 0; i < threads_; ++i) columns[i] = &table_->columns(i);
@@ -316,12 +323,23 @@ class TableSource final : public RecordSource {
                     std::string_view cell) mutable {
       const std::string_view written = table_->is_text ? unguarded_symbol(cell) : ascii::trim(cell);
       const std::string_view name = written.empty() ? options_.symbol : written;
-      if (threads_ == 1 || name.size() <= SymbolCache::longest) return intern(name);
+      if (threads_ == 1) return intern(name);
+      if (name.size() <= SymbolCache::longest) return intern_together(name);
       if (const auto found = known.find(name); found != known.end()) return found->second;
-      const SymbolId id = intern(name);
+      const SymbolId id = intern_together(name);
       return known[symbols_.name(id)] = id;
     };
     readers_.emplace_back(dialect_, options_, table_->is_text, std::move(find)).adopt(table_->header.layout);
+  }
+
+  /// All threads meet the same symbols at first, and only one of them needs the table's lock for each.
+  SymbolId intern_together(std::string_view name) {
+    if (!pool_) return intern(name);
+    SharedSymbols& shared = shared_symbols_[std::hash<std::string_view>()(name) % shared_symbols_.size()];
+    const std::scoped_lock lock(shared.mutex);
+    if (const auto found = shared.ids.find(name); found != shared.ids.end()) return found->second;
+    const SymbolId id = intern(name);
+    return shared.ids[symbols_.name(id)] = id;
   }
 
   SymbolId intern(std::string_view name) {
@@ -346,6 +364,7 @@ class TableSource final : public RecordSource {
   std::shared_ptr<DatedRows> dated_rows_;
   SymbolTable& symbols_;
   std::mutex interning_;
+  std::vector<SharedSymbols> shared_symbols_;  ///< by the hash of their names
   std::deque<RowReader> readers_;
   std::optional<ThreadPool> pool_;
   std::unique_ptr<PieceReader> pieces_;

@@ -27,7 +27,9 @@ TimeCells::Scale TimeCells::scale_of(const ColumnCells& times) const {
 }
 
 bool TimeCells::copy(const ColumnCells& times, std::span<Nanos> out) const {
-  if (times.counts == nullptr || times.nulls != nullptr || is_local(times)) return false;
+  if (times.counts == nullptr)
+    return !has_form_ && reader_.read_all_in_last_minute(times.texts, times.stride, out);
+  if (times.nulls != nullptr || is_local(times)) return false;
   const Scale scale = scale_of(times);
   const auto span = static_cast<std::uint64_t>(scale.end - scale.least);
   std::copy_n(times.counts, out.size(), out.begin());

@@ -1,6 +1,7 @@
 """Makes Arrow arrays of the columns of DataFrames and dicts. The usual ones need no copy."""
 
 from collections.abc import Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from itertools import compress
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyarrow import types
+
+_SLICE_ROWS = 1 << 20
 
 
 def to_arrow(column: Any) -> pa.ChunkedArray:
@@ -84,4 +87,16 @@ def is_ascending(times: pa.ChunkedArray) -> bool:
     # The size of an epoch tells its unit, so only those of one size compare as numbers.
     if is_epoch and {len(str(end)) if end > 0 else 0 for end in ends} not in ({10}, {13}, {16}, {19}):
         return False
-    return all((counts[1:] >= counts[:-1]).all() for counts in (ends, *chunks))
+    if len(times) <= 2 * _SLICE_ROWS:
+        return all(map(_rises, (ends, *chunks)))
+    # One core reads memory no faster than the engine computes.
+    slices = [
+        chunk[at : at + _SLICE_ROWS + 1] for chunk in chunks for at in range(0, len(chunk), _SLICE_ROWS)
+    ]
+    with ThreadPoolExecutor(8) as threads:
+        shares = threads.map(lambda first: all(map(_rises, slices[first::8])), range(8))
+        return _rises(ends) and all(shares)
+
+
+def _rises(counts: np.ndarray[Any, Any]) -> bool:
+    return bool((counts[1:] >= counts[:-1]).all())

@@ -242,6 +242,21 @@ def test_epochs_of_mixed_units_are_sorted_as_times():
     assert echoed(ticks(time=[1709303401, 1709303400000]), "symbol") == ["B", "A"]
 
 
+@pytest.mark.parametrize("row", [1, 1 << 20, (1 << 21) + 5])
+def test_one_row_out_of_order_in_a_long_table_is_sorted(row):
+    count = (1 << 21) + 6
+    order = np.arange(count)
+    order[[row - 1, row]] = row, row - 1
+    symbols = pa.DictionaryArray.from_arrays(np.zeros(count, "i1"), ["A"])
+    table = {
+        "time": 1709303400 * 10**9 + order,
+        "symbol": symbols,
+        "price": order + 1.0,
+        "size": np.ones(count),
+    }
+    assert (tw.run(table, ECHO)["tick"]["price"].to_numpy() == np.arange(count) + 1).all()
+
+
 @pytest.mark.parametrize(
     "times", [[34_200.5, 34_201.0], [93_000_123, 93_001_123], ["45352", "45353"]], ids=str
 )

@@ -113,6 +113,11 @@ TEST_CASE("Times are read exactly, in every spelling") {
                                                   {"59.9", 59'900'000'000},
                                                   {"-1.5", -1'500'000'000},
                                                   {"2025-06-15T15:07:00Z", at},
+                                                  {"2025-06-15T15:07:00.5Z", at + second / 2},
+                                                  {"2025-06-15T15:07:00.025Z", at + 25'000'000},
+                                                  {"2025-06-15T15:07:01.98765432Z", at + 1'987'654'320},
+                                                  {"2025-06-15T15:07:00.123456789Z", at + 123'456'789},
+                                                  {"2025-06-15T15:07:00.1234567891Z", at + 123'456'789},
                                                   {"2025-06-15t15:07:00.1234567891z", at + 123'456'789},
                                                   {"2025-06-15 17:07:00,5+02:00", at + second / 2},
                                                   {"2025-06-15 09:37:00 -0530", at},
@@ -141,6 +146,21 @@ TEST_CASE("Times are read exactly, in every spelling") {
   CHECK(read_times(Reading(), {"03/04/2025", "13/04/2025"}).ticks.at(0).time ==
         1'743'638'400 * second + day - 1);
   CHECK(Reading().read("Date,Time,symbol,price\n2025-06-15,15:07:00,A,1\n").ticks.at(0).time == at);
+}
+
+TEST_CASE("Each count of decimals is read exactly in the midst of a minute") {
+  Lines times;
+  std::vector<Nanos> expected;
+  for (int row = 0; row < 600; ++row) {
+    const std::string decimals =
+        std::to_string(987'654'321'098 - row * 1'234'567'891LL).substr(1, 1 + row / 3 % 11);
+    times.push_back(fmt::format("2025-06-15T15:{:02}:{:02}.{}Z", 7 + row / 300, row / 5 % 60, decimals));
+    expected.push_back((1'750'000'020 + row / 5) * second + std::stoll((decimals + "00000000").substr(0, 9)));
+  }
+  Reading reading;
+  std::vector<Nanos> read;
+  for (const Event& tick : read_times(reading, times).ticks) read.push_back(tick.time);
+  CHECK(read == expected);
 }
 
 TEST_CASE("Local times follow daylight saving") {

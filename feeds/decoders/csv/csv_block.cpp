@@ -17,6 +17,7 @@ void CsvBlock::start(CsvSplitter& splitter, const TableLayout& layout, bool allo
   allows_extra_cells_ = allows_extra_cells;
   max_rows_ = std::max<std::size_t>(cells_in_cache / std::max<std::size_t>(layout.width(), 1), 16);
   lines_.clear();
+  plain_rows_ = 0;
   fault_.clear();
 }
 

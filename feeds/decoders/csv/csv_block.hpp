@@ -30,7 +30,10 @@ class CsvBlock final : public ColumnSource {
     return lines_.size() < max_rows_;
   }
 
-  std::size_t rows() const { return lines_.size(); }
+  /// In place of `add`: takes the next rows for as long as they are plain. They have no `line`.
+  void add_plain(CsvRows& rows) { plain_rows_ = rows.keep_plain_rows(layout_->width(), max_rows_); }
+
+  std::size_t rows() const { return lines_.size() + plain_rows_; }
   /// All but a last one that has too few or too many cells, or an open quote.
   std::size_t whole_rows() const { return rows() - (fault_.empty() ? 0 : 1); }
   const Line& line(std::size_t row) const { return lines_[row]; }
@@ -45,6 +48,7 @@ class CsvBlock final : public ColumnSource {
   bool allows_extra_cells_ = false;
   std::size_t max_rows_ = 0;
   std::vector<Line> lines_;
+  std::size_t plain_rows_ = 0;
   std::string fault_;
 };
 

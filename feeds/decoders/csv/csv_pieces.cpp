@@ -5,13 +5,19 @@
 #include "core/thread_pool.hpp"
 
 namespace tapewarp {
+namespace {
+
+/// With several each, the threads end a round together even if one is held up.
+constexpr std::size_t pieces_per_thread = 8;
+
+}  // namespace
 
 std::size_t CsvPieces::cut(ThreadPool& pool) {
   while (splitters_.size() < pool.size())
     splitters_.emplace_back(bytes_).rows.set_separator(rows_.row().separator());
   bytes_.use_threads(pool);
   // To use up what is there first leaves the source little to move. It then fills a buffer of twice this.
-  const std::size_t wanted = pool.size() * piece_bytes_;
+  const std::size_t wanted = pool.size() * piece_bytes_ * pieces_per_thread / 2;
   if (rows_.unread().size() < 2 * piece_bytes_) rows_.ahead(wanted);
   const std::string_view text = rows_.unread().substr(0, 2 * wanted);
 
@@ -35,9 +41,14 @@ void CsvPieces::split(std::size_t piece, unsigned worker, const Take& take) {
   CsvRows::Place taken;
   for (CsvRows::Place reached;; taken = reached) {
     block.start(rows.row(), header_.layout, header_.dialect->extra_cells);
-    while (rows.next(CsvRows::Wait::not_at_all)) {
+    block.add_plain(rows);
+    if (block.rows() != 0) {
       reached = rows.place();
-      if (!block.add(rows.text())) break;
+    } else {
+      while (rows.next(CsvRows::Wait::not_at_all)) {
+        reached = rows.place();
+        if (!block.add(rows.text())) break;
+      }
     }
     if (block.rows() == 0 || !take(block, block.rows())) break;
   }

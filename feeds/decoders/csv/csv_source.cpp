@@ -48,6 +48,11 @@ class CsvTable final : public Table {
     auto wait = may_wait ? CsvRows::Wait::for_writer : CsvRows::Wait::for_disk;
     const std::uint64_t end = pieces_.next_begin();
     for (; rows_.next(wait); wait = CsvRows::Wait::not_at_all) {
+      // A header in this block would have the last row read, and warned of, again.
+      if (rows_.lacks_line_end() && block_.rows() != 0) {
+        rows_.put_back(rows_.text(), rows_.line());
+        break;
+      }
       if (beside_ && !join_row_beside()) break;
       if (rows_.lacks_line_end()) warn_of_last_line();
       if (!block_.add(rows_.text(), rows_.line()) || rows_.offset() >= end) break;

@@ -22,11 +22,14 @@ constexpr bool is_line_end(char c) {
   return c == '\n' || c == '\r';
 }
 
+constexpr bool is_stop(char c) {
+  return is_line_end(c) || c == '"';
+}
+
 /// One bit for each byte of a block.
 struct Marks {
   std::uint64_t separators = 0;
-  std::uint64_t stops = 0;  ///< line ends and quotes
-  std::uint64_t blanks = 0;
+  std::uint64_t lows = 0;  ///< bytes up to the quote, among which are line ends and blanks
 };
 
 inline Marks mark_block(const char* block, char separator) {
@@ -34,22 +37,48 @@ inline Marks mark_block(const char* block, char separator) {
 #ifdef __SSE2__
   for (std::size_t at = 0; at < block_bytes; at += 16) {
     const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + at));
-    const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
     const auto bits = [&](__m128i found) {
       return static_cast<std::uint64_t>(_mm_movemask_epi8(found)) << at;
     };
-    marks.separators |= bits(equal(separator));
-    marks.blanks |= bits(_mm_or_si128(equal(' '), equal('\t')));
-    marks.stops |= bits(_mm_or_si128(_mm_or_si128(equal('\n'), equal('\r')), equal('"')));
+    marks.separators |= bits(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(separator)));
+    marks.lows |= bits(_mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8('"'))));
   }
 #else
   for (std::size_t at = 0; at < block_bytes; ++at) {
     marks.separators |= std::uint64_t{block[at] == separator} << at;
-    marks.blanks |= std::uint64_t{ascii::is_blank(block[at])} << at;
-    marks.stops |= std::uint64_t{is_line_end(block[at]) || block[at] == '"'} << at;
+    marks.lows |= std::uint64_t{static_cast<unsigned char>(block[at]) <= '"'} << at;
   }
 #endif
   return marks;
+}
+
+/// A row without quotes, as far as it has been split.
+struct PlainRow {
+  const char* cell;         ///< where the next begins
+  std::string_view* cells;  ///< where it goes
+  bool has_blanks = false;
+
+  /// Takes the cells that end in the block. Returns whether the last has ended at a line end or a quote.
+  [[gnu::always_inline]] bool split(const char* block, char separator) {
+    const Marks marks = mark_block(block, separator);
+    // Tabs that separate cells are no blanks, and would only make this loop long.
+    std::uint64_t stops = marks.lows & ~marks.separators;
+    for (; stops != 0 && !is_stop(block[std::countr_zero(stops)]); stops &= stops - 1) has_blanks = true;
+    const std::uint64_t first_stop = stops & -stops;
+    for (auto ends = (marks.separators & (first_stop - 1)) | first_stop; ends != 0; ends &= ends - 1) {
+      const char* end = block + static_cast<unsigned>(std::countr_zero(ends));
+      *cells++ = {cell, static_cast<std::size_t>(end - cell)};
+      cell = end + 1;
+    }
+    return first_stop != 0;
+  }
+};
+
+/// Of the one line end that nearly every row follows, or 0.
+inline std::size_t usual_line_end(std::string_view text) {
+  if (text.size() <= 2) return 0;
+  const std::size_t length = text[0] == '\r' ? 2 : 1;
+  return text[length - 1] == '\n' && !is_line_end(text[length]) ? length : 0;
 }
 
 std::size_t count_line_ends(std::string_view text) {
@@ -72,26 +101,18 @@ bool CsvSplitter::split(std::string_view text, bool is_all) {
 [[gnu::always_inline]] inline bool CsvSplitter::split_plain(std::string_view text) {
   inner_lines_ = 0;
   fault_ = nullptr;
-  const char* cell = text.data();
-  std::uint64_t blanks = 0;
+  PlainRow row{text.data(), nullptr};
   std::size_t count = first_;
   for (std::size_t at = 0; at + block_bytes + cell_padding <= text.size(); at += block_bytes) {
     if (cells_.size() <= count + block_bytes) cells_.resize(2 * count + block_bytes + 1);
-    const char* block = text.data() + at;
-    const Marks marks = mark_block(block, separator_);
-    const std::uint64_t first_stop = marks.stops & -marks.stops;
-    blanks |= marks.blanks & (first_stop - 1);
-    std::string_view* cells = cells_.data();
-    for (auto ends = (marks.separators & (first_stop - 1)) | first_stop; ends != 0; ends &= ends - 1) {
-      const char* end = block + std::countr_zero(ends);
-      cells[count++] = {cell, static_cast<std::size_t>(end - cell)};
-      cell = end + 1;
-    }
-    if (first_stop != 0) {
-      if (blanks != 0) std::transform(cells + first_, cells + count, cells + first_, ascii::trim);
+    row.cells = &cells_[count];
+    const bool has_ended = row.split(text.data() + at, separator_);
+    count = row.cells - cells_.data();
+    if (has_ended) {
+      if (row.has_blanks) std::transform(&cells_[first_], row.cells, &cells_[first_], ascii::trim);
       count_ = count - first_;
-      length_ = cell - 1 - text.data();
-      return cell[-1] != '"';
+      length_ = row.cell - 1 - text.data();
+      return row.cell[-1] != '"';
     }
   }
   return false;
@@ -183,16 +204,43 @@ void CsvSplitter::drop_kept() {
 }
 
 bool CsvRows::next(Wait wait) {
-  // Nearly every row follows one line end, and is whole and without quotes.
-  const std::size_t line_end = unread_.size() > 2 && unread_[0] == '\r' ? 2 : 1;
-  if (unread_.size() <= 2 || unread_.size() > max_line_bytes || after_cr_ || unread_[line_end - 1] != '\n' ||
-      is_line_end(unread_[line_end]) || !splitter_.split_plain(unread_.substr(line_end))) {
+  const std::size_t line_end = usual_line_end(unread_);
+  if (line_end == 0 || unread_.size() > max_line_bytes || after_cr_ ||
+      !splitter_.split_plain(unread_.substr(line_end))) {
     return next_of_any_kind(wait);
   }
   text_ = {unread_.data() + line_end, splitter_.length()};
   unread_.remove_prefix(line_end + text_.size());
   line_ = ++next_line_;
   return true;
+}
+
+std::size_t CsvRows::keep_plain_rows(std::size_t width, std::size_t most) {
+  if (unread_.size() > max_line_bytes || after_cr_) return 0;
+  std::vector<std::string_view>& cells = splitter_.cells_;
+  cells.resize(std::max(cells.size(), splitter_.first_ + most * width + block_bytes));
+  // In locals, which no store of a cell can change.
+  const char separator = splitter_.separator_;
+  std::string_view unread = unread_;
+  std::string_view* first = &cells[splitter_.first_];
+  std::size_t rows = 0;
+  for (; rows < most; ++rows, first += width) {
+    std::size_t at = usual_line_end(unread);
+    if (at == 0) break;
+    PlainRow row{unread.data() + at, first};
+    bool has_ended = false;
+    for (; !has_ended && row.cells < first + width && at + block_bytes + cell_padding <= unread.size();
+         at += block_bytes)
+      has_ended = row.split(unread.data() + at, separator);
+    if (!has_ended || row.cells != first + width || row.cell[-1] == '"') break;
+    if (row.has_blanks) std::transform(first, row.cells, first, ascii::trim);
+    unread.remove_prefix(row.cell - 1 - unread.data());
+  }
+  splitter_.first_ += rows * width;
+  splitter_.count_ = 0;
+  unread_ = unread;
+  next_line_ += rows;
+  return rows;
 }
 
 [[gnu::noinline]] bool CsvRows::next_of_any_kind(Wait wait) {

@@ -119,6 +119,9 @@ class CsvRows {
   bool is_within_line_end() const { return after_cr_; }
   /// Takes `text` for its input, which `next` must then read without waiting.
   void read_only(std::string_view text);
+  /// As `next` and `keep` for up to `most` rows, but quicker. It ends before one that has quotes or is not
+  /// `width` cells wide, and returns their count. There is then no current row.
+  std::size_t keep_plain_rows(std::size_t width, std::size_t most);
   /// Of the end of the current row in that text.
   Place place() const { return {offset(), next_line_}; }
   /// Moves over the rows that another has found in `unread`.

@@ -32,6 +32,19 @@ constexpr Nanos epoch_unit(std::uint64_t whole) {
   return whole < 100'000'000'000'000'000 ? microsecond : 1;
 }
 
+/// For the usual end of a time: a point, one to nine digits and `Z`. Eight bytes before it are readable.
+inline std::optional<Nanos> read_utc_fraction(std::string_view text) {
+  if (text.size() < 3 || text.size() > 11 || text.front() != '.' || text.back() != 'Z' || !is_digit(text[1]))
+    return {};
+  // The digits after the first, with zeros behind them.
+  const std::size_t bits = 8 * (text.size() - 3);
+  const std::uint64_t zeros = words::repeat('0');
+  const std::uint64_t rest =
+      bits == 0 ? zeros : ((words::load(&text.back() - 8) ^ zeros) >> (64 - bits)) ^ zeros;
+  if (!words::all_digits(rest)) return {};
+  return (text[1] - '0') * (second / 10) + static_cast<Nanos>(words::to_int(rest));
+}
+
 /// Nothing if `text` is no number.
 std::optional<Nanos> read_count(std::string_view text, Nanos unit) {
   const std::size_t length = text.size();
@@ -174,6 +187,25 @@ inline std::optional<Nanos> TimeReader::read_in_last_minute(std::string_view tex
   if (text.size() == 1 && text[0] == 'Z') return time;
   if (text.empty() || text[0] == '+' || text[0] == '-') return to_utc(time, text);
   return {};
+}
+
+[[gnu::flatten]] bool TimeReader::read_all_in_last_minute(const std::string_view* texts, std::size_t stride,
+                                                          std::span<Nanos> out) const {
+  if (!last_minute_) return false;
+  const Nanos start = *last_minute_;
+  const std::array<char, minute_bytes> start_text = last_minute_text_;
+  for (std::size_t row = 0; row < out.size(); ++row) {
+    std::string_view text = texts[row * stride];
+    if (text.size() < minute_bytes + 2 || std::memcmp(text.data(), start_text.data(), minute_bytes) != 0)
+      return false;
+    const char tens = text[minute_bytes];
+    const char ones = text[minute_bytes + 1];
+    text.remove_prefix(minute_bytes + 2);
+    const std::optional<Nanos> fraction = read_utc_fraction(text);
+    if (tens < '0' || tens > '5' || !is_digit(ones) || !fraction) return false;
+    out[row] = start + ((tens - '0') * 10 + (ones - '0')) * second + *fraction;
+  }
+  return true;
 }
 
 inline std::optional<Nanos> TimeReader::read_number(std::string_view text, std::string_view date) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -53,6 +54,9 @@ class TimeReader {
   Nanos read(std::string_view text, std::string_view date = {});
   /// The same, but a number may be a time of day in the reader's form.
   Nanos read_in_form(std::string_view text, std::string_view date);
+  /// As `read` for every `stride`th of `texts`, if all are RFC 3339 with decimals and `Z`, and in the minute
+  /// of the last one. Else false, with `out` spoilt.
+  bool read_all_in_last_minute(const std::string_view* texts, std::size_t stride, std::span<Nanos> out) const;
   /// Learns the order of day and month from a later row.
   void preview(std::string_view text);
   bool knows_date_order() const { return order_.first != DateOrder::First::unknown; }
