@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(tapewarp VERSION 0.1.0 LANGUAGES CXX)
 
 option(TAPEWARP_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(TAPEWARP_ALL_CARDS "Compile machine code for the common GPUs from Turing to Blackwell, as packages do" OFF)
 option(TAPEWARP_ARROW "Read and write Parquet where pyarrow is found" ${PROJECT_IS_TOP_LEVEL})
 option(TAPEWARP_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TAPEWARP_PYTHON "Build the Python package; needs nanobind in Python_EXECUTABLE" OFF)

@@ -54,6 +54,13 @@ if(TAPEWARP_CUDA AND NOT TAPEWARP_SANITIZE)
       message(WARNING "nvcc ${CMAKE_CUDA_COMPILER_VERSION} lacks C++20; 12.0 or later builds the CUDA back end")
     else()
       set(TAPEWARP_HAS_CUDA ON)
+      if(TAPEWARP_ALL_CARDS)
+        # Code also runs on the later cards of its generation, so that for 8.0 serves Ampere and Ada.
+        set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90-real)
+        if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12.8)
+          list(APPEND CMAKE_CUDA_ARCHITECTURES 100-real 120-real)
+        endif()
+      endif()
       set(CMAKE_CUDA_STANDARD 20)
       # Debian 12's CMake 3.25.1 does not know nvcc's flag for it.
       set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

@@ -18,14 +18,14 @@ read -ra cmake_arguments <<<"${CMAKE_ARGS:-}"
 export CMAKE_BUILD_PARALLEL_LEVEL=$JOBS
 
 BUILD_DIR=build source/scripts/package.sh
-cmake --install source/build --prefix "$work/prefix" >/dev/null
+cmake --install source/build/deb --prefix "$work/prefix" >/dev/null
 mkdir packages
 mv source/build/packages/* packages/
 awk -f source/tests/embed/own_feed.awk >market.csv
 cp source/examples/crossover.toml .
-source/build/tapewarp replay market.csv -c crossover.toml --out expected
+source/build/deb/tapewarp replay market.csv -c crossover.toml --out expected
 (($(wc -l <expected/signals.csv) > 10))
-source/build/tapewarp replay market.csv -c crossover.toml --out expected-parquet --out-format parquet
+source/build/deb/tapewarp replay market.csv -c crossover.toml --out expected-parquet --out-format parquet
 source/.venv/bin/python -c 'from pyarrow import csv, parquet; parquet.write_table(csv.read_csv("market.csv"), "market.parquet")'
 cp source/tests/installed.py .
 # From here on, nothing can lean on the sources or on the build.

@@ -13,15 +13,17 @@ wheel() {
   "${PYTHON:-python3}" -m venv --clear "$tools"
   "$tools/bin/pip" install --quiet --disable-pip-version-check auditwheel patchelf
   rm -rf "$plain"
-  "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$plain" .
+  "$tools/bin/pip" wheel --quiet --disable-pip-version-check --no-deps --wheel-dir "$plain" \
+    --config-settings cmake.define.TAPEWARP_ALL_CARDS=ON .
   PATH=$tools/bin:$PATH auditwheel repair --wheel-dir "$results" "$plain"/*.whl
 }
 
 deb() {
   step "The .deb"
   install_packages dpkg-dev file
-  scripts/build.sh tapewarp tapewarp_shared
-  cpack --config "$BUILD_DIR/CPackConfig.cmake" -B "$results"
+  # In a folder of its own, so that the ordinary build stays quick.
+  BUILD_DIR=$build/deb CMAKE_ARGS="-DTAPEWARP_ALL_CARDS=ON ${CMAKE_ARGS:-}" scripts/build.sh tapewarp tapewarp_shared
+  cpack --config "$build/deb/CPackConfig.cmake" -B "$results"
   rm -r "$results/_CPack_Packages"
 }
 
