@@ -5,63 +5,83 @@ import shutil
 import statistics
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
 from peers import Peers, Unavailable, pinned
-from programs import ROOT, TICKS, Build, Failure, Run, figure, replay_seconds
+from programs import CORES, ROOT, TICKS, Build, Failure, Run, figure
 from table import Row, Target, at_most, backend_name, rounded
 
+TRADES = 3e7
+PIECE_BYTES = 1 << 22
 VALUES = ROOT / "bench/values.toml"
 RECORDING = ROOT.parent / "shared/data/csv/us_20131007.csv.gz"
 EXAMPLES = ["bars", "breadth", "crossover", "scanner", "trade_imbalance", "trailing_stop", "vwap_bands"]
 
 
-def take_checksum(folder: Path) -> int:
+def take_checksum(folder: Path) -> tuple[int, ...]:
     """Removes the files, so that the next run is not timed at that."""
-    checksum = 0
-    for path in sorted(folder.iterdir()):
+
+    def of_piece(path: Path, start: int) -> int:
         with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                checksum = zlib.crc32(block, checksum)
+            file.seek(start)
+            return zlib.crc32(file.read(PIECE_BYTES))
+
+    pieces = [
+        (path, at) for path in sorted(folder.iterdir()) for at in range(0, path.stat().st_size, PIECE_BYTES)
+    ]
+    with ThreadPoolExecutor(CORES) as threads:
+        checksum = tuple(threads.map(lambda piece: of_piece(*piece), pieces))
     shutil.rmtree(folder)
     return checksum
 
 
-def time_replays(
-    build: Build, market: Path, config: Path, backends: list[str], *flags: object
-) -> dict[str, list[Run]]:
-    """The back ends take turns, and must all write the same bytes."""
-    out = build.scratch / "out"
-    replays: dict[str, list[Run]] = {backend: [] for backend in backends}
-    checksums = set()
-    for backend in backends * build.runs:
-        replays[backend].append(build.replay(market, config, backend, "--out", out, *flags))
-        checksums.add(take_checksum(out))
-    if len(checksums) > 1:
-        raise Failure("two runs wrote different files")
-    return replays
+class Replays:
+    """Runs of one command, by back end. They must all write the same bytes."""
+
+    def __init__(self, build: Build, market: Path, config: Path, *flags: object) -> None:
+        self.out = build.scratch / "out"
+        self.replay = lambda backend: build.replay(market, config, backend, "--out", self.out, *flags)
+        self.runs: dict[str, list[Run]] = {}
+        self.checksums: set[tuple[int, ...]] = set()
+
+    def add(self, *backends: str) -> None:
+        for backend in backends:
+            self.runs.setdefault(backend, []).append(self.replay(backend))
+            self.checksums.add(take_checksum(self.out))
+        if len(self.checksums) > 1:
+            raise Failure("two runs wrote different files")
+
+    def seconds(self, backend: str) -> float:
+        return statistics.median(run.wall_seconds for run in self.runs[backend])
+
+    def choice(self) -> str:
+        return "cuda" if "back end cuda" in self.runs["auto"][0].notes else "cpu"
 
 
-def rate_rows(title: str, replays: dict[str, list[Run]], unit: str, target: Target) -> Iterator[Row]:
-    for backend, runs in replays.items():
-        millions = figure("# ticks?, ", runs[0].notes) / 1e6
-        note = f"{rounded(millions / statistics.median(map(replay_seconds, runs)))} after start-up"
-        seconds = statistics.median(run.wall_seconds for run in runs)
-        yield Row(title, backend_name(backend), millions / seconds, unit, target, note)
+def rate_rows(build: Build, title: str, replays: Replays, unit: str, target: Target) -> Iterator[Row]:
+    """The target is for the command as users give it. The other back end runs once, as a check."""
+    replays.add(*["auto"] * build.runs)
+    replays.add(*(backend for backend in build.backends if backend != replays.choice()))
+    for backend, runs in replays.runs.items():
+        rate = figure("# ticks?, ", runs[0].notes) / 1e6 / replays.seconds(backend)
+        note = f"{rounded(replays.seconds(backend))} s"
+        if backend == "auto":
+            yield Row(title, f"auto: {backend_name(replays.choice())}", rate, unit, target, note)
+        else:
+            yield Row(title, backend_name(backend), rate, unit, note=f"{note}, one run")
 
 
 def csv_in(build: Build) -> Iterator[Row]:
-    market = build.market(3e7, ending="csv")
-    replays = time_replays(build, market, TICKS, build.backends)
-    market.unlink()
-    yield from rate_rows("`csv-in`, CSV through `ticks`", replays, "M ticks/s", Target(60))
+    replays = Replays(build, build.market(TRADES, ending="csv"), TICKS)
+    yield from rate_rows(build, "`csv-in`, CSV through `ticks`", replays, "M ticks/s", Target(60))
 
 
 def values_out(build: Build) -> Iterator[Row]:
     for name, goal in (("CSV", 20), ("Parquet", 40)):
-        replays = time_replays(build, build.market(3e7), VALUES, build.backends, "--out-format", name.lower())
-        yield from rate_rows(f"`values-out`, tape to {name}", replays, "M rows/s", Target(goal))
+        replays = Replays(build, build.market(TRADES), VALUES, "--out-format", name.lower())
+        yield from rate_rows(build, f"`values-out`, tape to {name}", replays, "M rows/s", Target(goal))
 
 
 def frames(build: Build, peers: Peers) -> Iterator[Row]:
@@ -74,13 +94,22 @@ def frames(build: Build, peers: Peers) -> Iterator[Row]:
     except Unavailable as reason:
         yield Row(title, "", target=target, note=f"skipped: {reason}")
         return
-    words = [build.tapewarp, build.market(3e7), VALUES, build.runs, *build.backends]
+    words = [build.market(TRADES, ending="csv"), build.market(TRADES), VALUES, build.runs, *build.backends]
     try:
         output = peers.python(homes, "numpy", "frames_job.py", *words).output
     except Unavailable as failure:
         raise Failure(str(failure)) from failure
     for backend in build.backends:
-        yield Row(title, backend_name(backend), figure(f"^{backend}: # M", output), "M rows/s", target)
+        rate, first = (figure(f"^{backend}: {words}", output) for words in ("# M", ".*first call #"))
+        note = f"{rounded(first)} in the first call, which is not counted"
+        yield Row(
+            title,
+            backend_name(backend),
+            rate,
+            "M rows/s",
+            target if backend == build.backends[0] else None,
+            note,
+        )
 
 
 def small(build: Build) -> Iterator[Row]:
@@ -89,10 +118,10 @@ def small(build: Build) -> Iterator[Row]:
         market, note = build.scratch / "small.csv.gz", "; a made-up day, for lack of the recording"
         market.write_bytes(gzip.compress(build.market(2e5, 5, 10, "csv").read_bytes(), 6))
     for example in EXAMPLES:
-        replays = time_replays(build, market, ROOT / f"examples/{example}.toml", ["auto", *build.backends])
-        seconds = {
-            name: statistics.median(run.wall_seconds for run in runs) for name, runs in replays.items()
-        }
+        replays = Replays(build, market, ROOT / f"examples/{example}.toml")
+        # These runs are short and so noisy. A card's is mostly its start, which varies little.
+        replays.add(*["auto", "cpu"] * (2 * build.runs - 1), *build.backends[:-1])
+        seconds = {name: replays.seconds(name) for name in replays.runs}
         times = ", ".join(f"{name} {rounded(1000 * taken)} ms" for name, taken in seconds.items())
         ratio = seconds.pop("auto") / min(seconds.values())
         yield Row(f"`small`, {example}", "auto", ratio, "times the better", at_most(1.2), times + note)

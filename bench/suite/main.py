@@ -1,6 +1,6 @@
 """Runs each workload through the engine that users run, and prints its figures beside the targets and peers.
 
-It needs about 8 GB of memory, or 40 GB for `desk` and `durations`, and 10 GB under TMPDIR. The peers of
+It needs about 10 GB of memory, and 10 GB under TMPDIR. The peers of
 bench/requirements.txt are installed under BUILD/peers on first use, and KunQuant then compiles for a while.
 The status is 1 if a workload fails or two back ends disagree. A missed target is only marked.
 """
@@ -25,9 +25,10 @@ from programs import CORES, ROOT, Build, Failure, run
 from table import Row, print_header
 
 WORKLOADS: dict[str, Callable[[Build, Peers], Iterator[Row]]] = {
-    "ticks": lambda build, _: workloads.ticks(build),
+    "ticks": lambda build, _: workloads.ticks(build, 0.72, 800),
+    "skewed": lambda build, _: workloads.ticks(build, 1, 120),
     "desk": lambda build, _: formulas.desk(build),
-    "durations": lambda build, _: formulas.by_duration(build, "durations", 300, 400),
+    "durations": lambda build, _: formulas.durations(build),
     "loops": lambda build, _: formulas.plain(build, "loops", 3e7, 200),
     "keyed": lambda build, _: formulas.plain(build, "keyed", 3e7, 300),
     "others": lambda build, _: formulas.plain(build, "others", 1e8, 500),
@@ -45,7 +46,12 @@ WORKLOADS: dict[str, Callable[[Build, Peers], Iterator[Row]]] = {
     "decoders": one_core.decoders,
 }
 # These come first, and run side by side.
-ONE_CORE = {"one-core": one_core.ticks, "csv": one_core.csv}
+ONE_CORE = {
+    "one-core": one_core.ticks,
+    "csv": one_core.csv,
+    "order": one_core.order,
+    "desk-peer": one_core.desk,
+}
 PARTS = [*ONE_CORE, *WORKLOADS, "tenfold", "plot"]
 
 

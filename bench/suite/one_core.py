@@ -1,11 +1,13 @@
 """The workloads that are measured in CPU time on one thread, beside their peers."""
 
 import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 from peers import Peers, Unavailable, pinned
@@ -13,6 +15,11 @@ from programs import CORES, ROOT, TICKS, Build, figure, run
 from table import PUBLISHED, Row, Target, rounded
 
 TICK_COUNT = 6e6
+ORDER_STATISTICS = {
+    "median": "price > median(price, {})",
+    "quantile": "price > quantile(price, {}, 0.9)",
+    "ts_rank": "ts_rank(price, {}) > 0.9",
+}
 # The peers are slow, so several run at once, each still with a physical core to itself.
 POOL = ThreadPoolExecutor(max(1, CORES // 4))
 
@@ -126,6 +133,45 @@ def csv_to_bars(build: Build, peers: Peers, source: Path, times: str) -> Iterato
     yield from race(
         build, f"`csv`, {times}", own, [Rival(polars, theirs, 3, "1.2 to 1.7 M rows a CPU second for 1.44")]
     )
+
+
+def order(build: Build, peers: Peers) -> Iterator[Row]:
+    """The whole command on one symbol's tape, against pandas' rolling call alone."""
+    tape, source = build.market(1e6, symbols=1), build.market(1e6, symbols=1, ending="csv")
+    [pandas] = pinned("pandas")
+
+    def own(config: Path, _: int) -> Timing:
+        replay = build.replay(tape, config, "cpu", "--threads", 1)
+        return Timing(replay.cpu_seconds, f"{len(replay.output.splitlines()) - 1} signals")
+
+    def theirs(name: str, window: int, _: int) -> Timing:
+        output = peers.job(pandas, source, name, window).output
+        return Timing(figure("^# s", output), output.strip().rpartition("\n")[2])
+
+    for (name, condition), window in product(ORDER_STATISTICS.items(), (100, 1000, 10_000, 100_000)):
+        config = build.scratch / f"{name}-{window}.toml"
+        config.write_text(f'frames.t = {{ every = "trade", signals.up = "{condition.format(window)}" }}')
+        rival = Rival(pandas, partial(theirs, name, window), 2)
+        yield from race(build, f"`order`, {name} of {window:,}", partial(own, config), [rival])
+
+
+def desk(build: Build, peers: Peers) -> Iterator[Row]:
+    """The whole command on a tape, against polars on a DataFrame in memory. Five minutes fill every window."""
+    tape, source = (build.market(TICK_COUNT, rate=20_000, ending=ending) for ending in ("tape", "csv"))
+    [polars], [numba] = pinned("polars"), pinned("numba")
+
+    def own(_: int) -> Timing:
+        replay = build.replay(tape, ROOT / "bench/desk.toml", "cpu", "--threads", 1)
+        counts = Counter(line.rpartition(",")[2] for line in replay.output.splitlines()[1:])
+        return Timing(replay.cpu_seconds, ", ".join(f"{counts[name]} {name}" for name in sorted(counts)))
+
+    def theirs(_: int) -> Timing:
+        output = peers.python(
+            [peers.install(polars), peers.install(numba)], "numpy", "desk_job.py", source
+        ).output
+        return Timing(figure("^# s", output), output.strip().rpartition("\n")[2])
+
+    yield from race(build, "`desk`, one core", own, [Rival(f"{polars} with {numba}", theirs, 1)])
 
 
 def decoders(build: Build, _: Peers) -> Iterator[Row]:

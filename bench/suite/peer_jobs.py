@@ -82,6 +82,21 @@ def polars_bars(source: str, out: str, times: str) -> None:
     )
 
 
+def pandas_order(source: str, name: str, window: str) -> None:
+    price = import_module("pandas").read_csv(source, usecols=["price"], float_precision="round_trip")["price"]
+    rolling = price.rolling(int(window))
+    calls = {
+        "median": rolling.median,
+        "quantile": lambda: rolling.quantile(0.9),
+        "ts_rank": lambda: rolling.rank(pct=True),
+    }
+    start = time.process_time()
+    statistic = calls[name]()
+    seconds = time.process_time() - start
+    above = statistic > 0.9 if name == "ts_rank" else price > statistic
+    print(f"{seconds:.6f} s\n{(above & ~above.shift(fill_value=False)).sum()} signals")
+
+
 BAR_FIELDS = ("open", "close", "high", "low", "volume", "amount")
 
 
@@ -150,6 +165,7 @@ JOBS: dict[str, Callable[..., None]] = {
     "TA-Lib": talib_ticks,
     "wickra": wickra_ticks,
     "polars": polars_bars,
+    "pandas": pandas_order,
     "KunQuant": kunquant_alphas,
 }
 

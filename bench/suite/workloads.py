@@ -26,12 +26,10 @@ def figures(pattern: str, lines: dict[str, str]) -> dict[str, float]:
     return {backend: figure(pattern, line) for backend, line in lines.items()}
 
 
-def ticks(build: Build) -> Iterator[Row]:
-    for skew, target in ((0.72, 800), (1, 120)):
-        sizes = {"ticks": build.scaled(1e8), "lead": build.scaled(6e6)}
-        lines = build.bench("ticks", TICKS, skew=skew, runs=build.runs, **sizes)
-        rates = figures("# M ticks/s", lines)
-        yield from rows_of(f"`ticks`, s = {skew}, ring to signals", rates, "M ticks/s", Target(target))
+def ticks(build: Build, skew: float, goal: float) -> Iterator[Row]:
+    sizes = {"ticks": build.scaled(1e8), "lead": build.scaled(6e6)}
+    rates = figures("# M ticks/s", build.bench("ticks", TICKS, skew=skew, runs=build.runs, **sizes))
+    yield from rows_of(f"`ticks`, s = {skew}, ring to signals", rates, "M ticks/s", Target(goal))
 
 
 def to_subscriber(build: Build, tape: Path, config: Path, backend: str) -> tuple[Run, bytes]:
