@@ -57,6 +57,7 @@ nb::dict replay(const Config& config, const nb::dict& values, const nb::list& fi
                                 options.reading.files);
   }
   options.reading.has_stream = !can_read_twice(tables);
+  options.computing.job.gives_values = true;
   Watch watch(progress);
   options.computing.abandon = watch.abandon();
   std::vector<std::pair<Adjustment, std::string>> adjustments;

@@ -43,8 +43,10 @@ std::size_t terminal_columns() {
 
 class Progress::Meter {
  public:
-  Meter(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool draws)
-      : context_(context), ticks_(ticks) {
+  Meter(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool draws, Nanos head_start)
+      : context_(context),
+        ticks_(ticks),
+        start_(std::chrono::steady_clock::now() - std::chrono::nanoseconds(head_start)) {
     if (draws) painter_ = std::jthread([this](const std::stop_token& token) { paint_until(token); });
   }
 
@@ -86,12 +88,13 @@ class Progress::Meter {
 
   const ReadContext& context_;
   const std::atomic<std::uint64_t>& ticks_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point start_;
   std::jthread painter_;
 };
 
-Progress::Progress(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool prints_data)
-    : meter_(std::make_unique<Meter>(context, ticks, can_draw(prints_data))) {}
+Progress::Progress(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool prints_data,
+                   Nanos head_start)
+    : meter_(std::make_unique<Meter>(context, ticks, can_draw(prints_data), head_start)) {}
 
 Progress::~Progress() = default;
 

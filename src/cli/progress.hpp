@@ -13,7 +13,9 @@ namespace tapewarp::cli {
 class Progress {
  public:
   /// The references outlive it. With `prints_data`, there is no bar if stdout may lead to the terminal too.
-  Progress(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool prints_data);
+  /// The run has already been reading for `head_start`.
+  Progress(const ReadContext& context, const std::atomic<std::uint64_t>& ticks, bool prints_data,
+           Nanos head_start = 0);
   ~Progress();
 
   /// Removes the bar. Returns the time and rate so far, as `0.52 s, 1.9 M ticks/s`.

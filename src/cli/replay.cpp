@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/progress.hpp"
@@ -8,6 +10,7 @@
 #include "core/readable.hpp"
 #include "monitor/operation_config.hpp"
 #include "runtime/output_guard.hpp"
+#include "runtime/pipeline/job_cost.hpp"
 #include "runtime/replayer.hpp"
 #include "tapewarp/error.hpp"
 
@@ -64,8 +67,11 @@ bool execute(const ReplayCommand& command, ReadContext& context) {
   std::uint64_t actions = 0;
   RunOptions run = command.run;
   run.computing.on_adjustment = [&](const Adjustment&, std::string_view) { ++actions; };
+  run.computing.job.gives_values = !outputs.out.empty();
   Replayer replayer(config, run, context);
   replayer.check_held_symbols();
+  // The driver takes 15 ms to open and close each of its eight queues, which a brief job would not earn back.
+  if (is_brief_on_card(config.plan, replayer.job())) ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
   Runtime& runtime = replayer.start();
   print_choice_of_backend(runtime.pipeline(), command.run.computing);
   if (outputs.prints_signals() && replayer.segments().size() == 1) warn_if_nothing_to_print(runtime.plan());
@@ -73,7 +79,7 @@ bool execute(const ReplayCommand& command, ReadContext& context) {
       {runtime.plan(), replayer.symbols(), outputs, context, false, print_note, run.computing.threads});
 
   std::atomic<std::uint64_t> ticks{0};
-  Progress progress(context, ticks, outputs.prints_signals());
+  Progress progress(context, ticks, outputs.prints_signals(), replayer.head_start());
   const bool complete = replayer.run(sinks.all(), ticks);
   const std::string timing = progress.finish();
   replayer.warn_of_absences(complete);

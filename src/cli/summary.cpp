@@ -4,19 +4,13 @@
 
 #include "cli/console.hpp"
 #include "core/readable.hpp"
+#include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/reading.hpp"
 
 namespace tapewarp::cli {
 
 void print_choice_of_backend(const Pipeline& pipeline, const PipelineOptions& options) {
-  if (options.backend != BackendChoice::automatic) return;
-  // Even to ask whether there is a card would start it.
-  if (pipeline.backend_choice() == BackendChoice::cpu)
-    return print_note(
-        fmt::format("back end {}; a GPU would be no faster for this job", pipeline.backend_name()));
-  const std::string reason = cuda_unavailable_reason(options.device);
-  print_note(
-      fmt::format("back end {}{}{}", pipeline.backend_name(), reason.empty() ? "" : "; no CUDA: ", reason));
+  if (options.backend == BackendChoice::automatic) print_note(describe_backend(pipeline, options));
 }
 
 std::string describe_anomalies(const InputCounts& counts, const Runtime::Totals& totals, const Plan& plan) {

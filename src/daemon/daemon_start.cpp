@@ -12,6 +12,7 @@
 #include "replay/inputs.hpp"
 #include "replay/tape/plain_file.hpp"
 #include "replay/tape/reader.hpp"
+#include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/reading.hpp"
 #include "runtime/record/seal.hpp"
 #include "runtime/reload/records.hpp"
@@ -55,11 +56,26 @@ void warn_of_recorded_formulas(const std::exception& error) {
                           message.substr(0, message.find('\n'))));
 }
 
+/// Nothing if a feed takes whatever it is sent.
+std::optional<double> count_listed_symbols(const std::vector<FeedConfig>& feeds) {
+  std::optional<double> count;
+  for (const FeedConfig& feed : feeds) {
+    if (feed.symbols.empty()) return std::nullopt;
+    count = count.value_or(0) + static_cast<double>(feed.symbols.size());
+  }
+  return count;
+}
+
+DaemonOptions with_live_job(DaemonOptions options, const std::vector<FeedConfig>& feeds) {
+  options.computing.job = {.symbols = count_listed_symbols(feeds), .is_live = true};
+  return options;
+}
+
 }  // namespace
 
 Daemon::Daemon(DaemonOptions options, RunConfig config, ReadContext& context,
                std::atomic<bool>& reload_wanted)
-    : options_(std::move(options)),
+    : options_(with_live_job(std::move(options), config.feeds)),
       config_(std::move(config)),
       context_(context),
       reload_wanted_(reload_wanted),
@@ -75,10 +91,7 @@ Daemon::Daemon(DaemonOptions options, RunConfig config, ReadContext& context,
                    : "") {
   outputs_.add_webhook(config_.webhook);
   if (cluster_ && !is_follower()) outputs_.stand_by();
-  const std::string no_cuda = options_.computing.backend == BackendChoice::automatic
-                                  ? cuda_unavailable_reason(options_.computing.device)
-                                  : "";
-  log_info(fmt::format("back end {}{}{}", backend_name_, no_cuda.empty() ? "" : "; no CUDA: ", no_cuda));
+  log_info(describe_backend(runtime_.pipeline(), options_.computing));
   if (const LivePublisher* publisher = outputs_.publisher()) {
     log_info("publishing on " + publisher->endpoint());
     if (!publisher->recovery_endpoint().empty()) log_info("recovery on " + publisher->recovery_endpoint());

@@ -7,13 +7,13 @@
 #include <set>
 
 #include "core/readable.hpp"
-#include "core/thread_pool.hpp"
 #include "feeds/open_decoder.hpp"
 #include "replay/filter.hpp"
+#include "replay/read_ahead.hpp"
 #include "runtime/expected_ticks.hpp"
 #include "runtime/held_symbols.hpp"
 #include "runtime/observer.hpp"
-#include "runtime/pipeline/job_cost.hpp"
+#include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/pipeline/listed_symbols.hpp"
 #include "runtime/pipeline/saved_clock.hpp"
 #include "runtime/record/seal.hpp"
@@ -71,17 +71,36 @@ void Replayer::check_held_symbols() const {
   if (first.files.empty()) look_for_held_symbols(first.formulas->plan, reading_, open_, context_.stop);
 }
 
-void Replayer::spare_the_card() {
-  // Whoever names a card wants it.
-  if (options_.backend != BackendChoice::automatic || options_.device > 0) return;
+const Job& Replayer::job() {
+  if (!source_) open(segments_[first_segment_]);
   const std::vector<ReplaySegment> ahead(segments_.begin() + static_cast<std::ptrdiff_t>(first_segment_),
                                          segments_.end());
-  const std::optional<double> ticks = expected_ticks(reading_, ahead, context_.counts.work_total);
-  const unsigned cores = std::min(options_.threads > 0 ? options_.threads : ~0U, available_cores());
-  const auto suits_cpu = [&](const ReplaySegment& segment) {
-    return is_sooner_on_cpu(segment.formulas->plan, ticks, cores);
-  };
-  if (std::ranges::all_of(ahead, suits_cpu)) options_.backend = BackendChoice::cpu;
+  Job& job = options_.job;
+  job.ticks = expected_ticks(reading_, ahead, context_.counts.work_total);
+  if (!reading_.options.symbols.empty()) {
+    job.symbols = static_cast<double>(reading_.options.symbols.size());
+  } else if (!reading_.options.read.symbol.empty()) {
+    job.symbols = 1;
+  }
+  return job;
+}
+
+const ReadAhead* Replayer::read_ahead() {
+  const Plan& plan = segments_.front().formulas->plan;
+  // A recording's state and the market's row add symbols of their own, and a pace begins at the first read.
+  if (settle_backend(plan, options_) == BackendChoice::cpu || !segments_.front().files.empty() ||
+      has_market_row(plan) || !options_.job.ticks || reading_.options.speed != 0)
+    return nullptr;
+  auto source = std::make_unique<ReadAhead>(std::move(source_), context_);
+  const ReadAhead* ahead = source.get();
+  source_ = std::move(source);
+
+  PipelineOptions of_one_symbol = options_;
+  of_one_symbol.job.symbols = 1;
+  const bool count_matters = settle_backend(plan, of_one_symbol) == BackendChoice::cpu;
+  if (count_matters && !options_.job.symbols && ahead->wait(30 * millisecond))
+    options_.job.symbols = symbols_.size();
+  return ahead;
 }
 
 void Replayer::take_warm_start() {
@@ -149,10 +168,11 @@ Runtime& Replayer::start(ExtendPlan extend) {
                     "the live ones",
                     first_part_));
   }
-  if (!source_) open(segments_[first_segment_]);
-  spare_the_card();
+  job();
+  const ReadAhead* ahead = read_ahead();
   runtime_.emplace(first.formulas, first.warm_up, symbols_, options_, std::move(extend));
   if (!checkpoint_ && first.onset != Onset::reload) cross_into(first);
+  if (ahead != nullptr) head_start_ = ahead->head_start();
   return *runtime_;
 }
 

@@ -16,6 +16,7 @@
 namespace tapewarp {
 
 class EventFilter;
+class ReadAhead;
 
 using OpenReading = std::function<std::unique_ptr<EventSource>(const Reading&, SymbolTable&, ReadContext&)>;
 
@@ -35,6 +36,8 @@ class Replayer {
   void end_at(const ReplayStart& end);
   /// Before `start`: gives no warning if the last tape has no end.
   void expect_growing_tape() { reading_.options.spans[segments_.back().files.back()].may_grow = true; }
+  /// Before `start`: what the size and the selection of the input tell.
+  const Job& job();
   /// Starts the back end, with the first segment's formulas.
   Runtime& start(ExtendPlan extend = {});
   /// In place of `run`: hands each segment's number and events to `feed`, for as long as that returns true.
@@ -45,6 +48,8 @@ class Replayer {
   /// Warns of what the selection or the configuration names, but the input lacked.
   void warn_of_absences(bool complete) const;
 
+  /// For how long the input was read while the back end started.
+  Nanos head_start() const { return head_start_; }
   /// Without the signals before a warm start.
   Runtime::Totals totals() const;
   const SymbolTable& symbols() const { return symbols_; }
@@ -52,8 +57,8 @@ class Replayer {
   std::uint64_t symbol_count() const;
 
  private:
-  /// Turns `auto` into the CPU where that would be done first.
-  void spare_the_card();
+  /// Null, unless the input can be read while a card starts.
+  const ReadAhead* read_ahead();
   void take_warm_start();
   /// Begins at the latest checkpoint that has no row at `time` or later before it.
   void begin_before(Nanos time);
@@ -82,6 +87,7 @@ class Replayer {
   std::optional<Nanos> rows_from_;        // of a warm start
   bool has_reached_rows_ = false;
   std::uint64_t signals_from_ = 0;
+  Nanos head_start_ = 0;
   std::unique_ptr<EventSource> source_;
   std::optional<Runtime> runtime_;
 };

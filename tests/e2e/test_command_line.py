@@ -120,6 +120,20 @@ def test_auto_does_not_try_the_card_for_a_small_file(tapewarp, market):
     assert choice.endswith("a GPU would be no faster for this job")
 
 
+def test_a_table_that_is_read_while_the_card_is_tried_gives_the_same_results_and_errors(tapewarp):
+    tapewarp("synth", "--symbols", 3000, "--ticks", 40_000, "-o", "wide.csv")
+    total = " + ".join(f"median(price, {n})" for n in range(50, 130))
+    config = f'frames.t = {{ every = "trade", signals.up = "80 * price > {total}" }}'
+    words = ["replay", "wide.csv", "-c", tapewarp.write("medians.toml", config), "--threads", 1]
+    auto = tapewarp(*words, "--backend", "auto")
+    assert "no faster" not in auto.stderr
+    assert auto.stdout.count(b"\n") > 10
+    assert auto.stdout == tapewarp(*words, "--backend", "cpu").stdout
+    with (tapewarp.folder / "wide.csv").open("a") as file:
+        file.write("soon,A,trade,1,1,buy,,,,\n")
+    assert "line 40002" in tapewarp(*words, "--backend", "auto", status=1).stderr
+
+
 def test_a_gpu_that_is_not_there_is_not_replaced_by_the_cpu(tapewarp, market):
     config = tapewarp.write("signals.toml", MIXED)
     assert (

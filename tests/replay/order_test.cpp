@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <thread>
 
 #include "replay/join.hpp"
 #include "replay/jump_guard.hpp"
 #include "replay/merge.hpp"
 #include "replay/pacer.hpp"
+#include "replay/read_ahead.hpp"
 #include "replay/read_buffer.hpp"
 #include "replay/table_sort.hpp"
+#include "tapewarp/error.hpp"
 #include "tests/replay/support.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/random.hpp"
@@ -48,7 +51,7 @@ class StillWatch final : public Stopwatch {
 TEST_CASE("a table is sorted as std::stable_sort does it, in memory and through the disk") {
   // All in memory; a table that just fills a chunk; one merge; and merges of merges, also on threads.
   const SortLimits limits = GENERATE(SortLimits{}, SortLimits{3000, 2}, SortLimits{500, 1024},
-                                     SortLimits{64, 3}, SortLimits{100, 4, 3});
+                                     SortLimits{64, 3}, SortLimits{100, 4, 3}, SortLimits{300, 4, 5});
   Random random(1);
   const std::vector<std::function<Nanos(Nanos row)>> orders{
       [](Nanos row) { return row / 3; },
@@ -91,6 +94,39 @@ TEST_CASE("a table that is stopped while it is taken in gives nothing") {
   const auto sorted = sort_table(trades_at({3, 2, 1}), 0, context, {2, 2});
   context.stop = true;
   CHECK(seconds_of(*sorted).empty());
+}
+
+TEST_CASE("a source that is read ahead gives the same events") {
+  const Market market = random_market(5, GENERATE(0, 100, 40'000), 30, true);
+  ReadContext context;
+  {
+    ReadAhead ahead(source_of(market), context);
+    CHECK(difference({market.symbols, rows_of(ahead, GENERATE(7, 30'000))}, market) == nothing);
+  }
+  CHECK_FALSE(context.stop);
+}
+
+/// Reads until it is stopped, and then fails.
+class Unending final : public EventSource {
+ public:
+  explicit Unending(const ReadContext& context) : context_(context) {}
+
+  std::size_t read(EventSpan /*out*/) override {
+    while (!context_.stop) std::this_thread::yield();
+    throw Error("stopped");
+  }
+  ClockRules clock_rules() const override { return ClockRules::table(); }
+
+ private:
+  const ReadContext& context_;
+};
+
+TEST_CASE("reading ahead keeps its failure for the first read, and is stopped if that never comes") {
+  ReadContext context;
+  CHECK_FALSE(ReadAhead(std::make_unique<Unending>(context), context).wait(millisecond));
+  CHECK(context.stop);
+  ReadAhead failing(std::make_unique<Unending>(context), context);
+  CHECK_THROWS_WITH(rows_of(failing), "stopped");
 }
 
 TEST_CASE("a merge goes by time, and ties by the order of the inputs") {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/pipeline/cap_warnings.hpp"
+#include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/pipeline/ingest_stage.hpp"
 #include "runtime/pipeline/input_warnings.hpp"
 #include "runtime/pipeline/listed_symbols.hpp"
@@ -49,7 +50,7 @@ struct Pipeline::Stages {
   Stages(const Plan& whole_plan, SymbolTable& table, const PipelineOptions& options)
       : plan(whole_plan),
         symbols(table),
-        backend_choice(options.backend),
+        backend_choice(settle_backend(plan, options)),
         warn(options.warn),
         on_adjustment(options.on_adjustment),
         editor(plan, actions, options.has_only_quotes),

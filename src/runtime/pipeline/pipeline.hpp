@@ -10,6 +10,7 @@
 #include "core/abandon.hpp"
 #include "events/event_source.hpp"
 #include "formula/plan.hpp"
+#include "runtime/pipeline/job.hpp"
 #include "sinks/sink.hpp"
 
 namespace tapewarp {
@@ -40,6 +41,7 @@ struct PipelineOptions {
   std::function<bool()> has_only_quotes;
   /// Whether a caller brings the events. Their bars may then come again, as the daemon's may.
   bool is_pushed = false;
+  Job job;  ///< by which, and by the plan, `automatic` chooses
 };
 
 /// Any thread may look while the pipeline runs.
@@ -88,7 +90,7 @@ class Pipeline {
 
   /// Such as `cpu (8 threads)` or `cuda (NVIDIA H100 80GB HBM3)`.
   std::string backend_name() const;
-  /// As its options had it.
+  /// As its options had it, but the CPU if `automatic` had no use for a card.
   BackendChoice backend_choice() const;
   const PipelineCounts& counts() const;
   /// For any thread: the frame's matrix after the latest batch, or null if it has none.
