@@ -15,7 +15,7 @@ Array = np.ndarray[Any, Any]
 col = pl.col
 
 
-@numba.njit("float64[:](Array(float64, 1, 'C', readonly=True), Array(boolean, 1, 'C', readonly=True))")
+@numba.njit  # type: ignore[untyped-decorator]
 def earlier_stops(prices: Array, is_first: Array) -> Array:
     stops = np.empty(len(prices))
     stop = 0.0
@@ -89,16 +89,16 @@ def signals_of(trades: pl.DataFrame) -> dict[str, pl.DataFrame]:
 
 
 def main(source: str) -> None:
-    types: dict[str, Any] = {"time": pl.Datetime("ns", "UTC"), "symbol": pl.Categorical, "size": pl.Float64}
-    trades = (
-        pl.scan_csv(source, schema_overrides=types)
-        .select(
-            "time", "symbol", "price", "size", side=pl.when(col("side") == "buy").then(1.0).otherwise(-1.0)
-        )
-        .with_columns(col("symbol").cast(pl.Enum(pl.read_csv(source, columns=["symbol"])["symbol"].unique())))
-        .collect()
-        .rechunk()
+    types: dict[str, Any] = {"time": pl.Datetime("ns", "UTC"), "size": pl.Float64}
+    trades = pl.read_csv(source, columns=["time", "symbol", "price", "size", "side"], schema_overrides=types)
+    trades = trades.with_columns(
+        col("symbol").cast(pl.Enum(trades["symbol"].unique())),
+        col("side").replace_strict({"buy": 1.0, "sell": -1.0}, default=0.0),
     )
+    # As in tapewarp, a side is undefined before the symbol's first trade that has one.
+    has_sides = (col("side") != 0).cum_max().over("symbol")
+    trades = trades.with_columns(pl.when(has_sides).then("side").otherwise(np.nan)).rechunk()
+    signals_of(trades.head(10_000))  # so that Numba has compiled
     start = time.process_time()
     signals = signals_of(trades)
     print(f"{time.process_time() - start:.6f} s")
