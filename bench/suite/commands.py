@@ -6,6 +6,7 @@ import statistics
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -42,13 +43,14 @@ class Replays:
 
     def __init__(self, build: Build, market: Path, config: Path, *flags: object) -> None:
         self.out = build.scratch / "out"
-        self.replay = lambda backend: build.replay(market, config, backend, "--out", self.out, *flags)
+        self.replay = partial(build.replay, market, config)
+        self.flags = ("--out", self.out, *flags)
         self.runs: dict[str, list[Run]] = {}
         self.checksums: set[tuple[int, ...]] = set()
 
     def add(self, *backends: str) -> None:
         for backend in backends:
-            self.runs.setdefault(backend, []).append(self.replay(backend))
+            self.runs.setdefault(backend, []).append(self.replay(backend, *self.flags))
             self.checksums.add(take_checksum(self.out))
         if len(self.checksums) > 1:
             raise Failure("two runs wrote different files")

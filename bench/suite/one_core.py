@@ -156,7 +156,7 @@ def order(build: Build, peers: Peers) -> Iterator[Row]:
 
 
 def desk(build: Build, peers: Peers) -> Iterator[Row]:
-    """The whole command on a tape, against polars on a DataFrame in memory. Five minutes fill every window."""
+    """The whole command on a tape, against polars on data in memory. Five minutes fill every window."""
     tape, source = (build.market(TICK_COUNT, rate=20_000, ending=ending) for ending in ("tape", "csv"))
     [polars], [numba] = pinned("polars"), pinned("numba")
 
