@@ -30,7 +30,7 @@ class MemorySource final : public EventSource {
 
 /// One core cannot copy as fast as a card computes.
 inline unsigned copiers_for(const PipelineOptions& options) {
-  return options.backend == BackendChoice::cuda ? std::clamp(available_cores() / 2, 1U, 8U) : 1;
+  return options.backend == BackendChoice::cuda ? std::clamp(available_cores() * 3 / 4, 1U, 12U) : 1;
 }
 
 }  // namespace tapewarp::bench

@@ -3,9 +3,11 @@ if(NOT TAPEWARP_HAS_CUDA)
   return()
 endif()
 
+add_subdirectory(compiled)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cu serial/*.cu serial/*.cpp stages/*.cu stages/*.cpp)
 list(FILTER sources EXCLUDE REGEX /backend\\.cu$)
-tapewarp_library(cuda_kernels SOURCES ${sources} LINKS tapewarp_engine)
+tapewarp_library(cuda_kernels SOURCES ${sources} LINKS tapewarp_cuda_compiled)
 target_compile_options(tapewarp_cuda_kernels PUBLIC "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-lineinfo>")
 
 # Chores are called through pointers. Unless they are linked, each kernel that names one gets a copy of all.

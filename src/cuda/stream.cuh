@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "cuda/check.cuh"
 
@@ -34,6 +35,28 @@ class StreamEvent {
 
  private:
   cudaEvent_t event_ = nullptr;
+};
+
+/// For work beside that of another stream. Its blocks start first.
+class SideStream {
+ public:
+  /// What is added to it comes after `start`.
+  cudaStream_t fork(const StreamEvent& start) {
+    start.hold_back(stream_);
+    is_forked_ = true;
+    return stream_;
+  }
+
+  void join(cudaStream_t main) {
+    if (!std::exchange(is_forked_, false)) return;
+    done_.record(stream_);
+    done_.hold_back(main);
+  }
+
+ private:
+  Stream stream_{-1};
+  StreamEvent done_;
+  bool is_forked_ = false;
 };
 
 constexpr std::uint32_t blocks_for(std::size_t items, std::size_t per_block) {

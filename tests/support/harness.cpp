@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "core/toml_file.hpp"
+#include "cuda/compiled/compiling.hpp"
 #include "formula/library.hpp"
 #include "formula/lowering/lowering.hpp"
 
@@ -48,6 +49,9 @@ Plan compile(std::string_view toml) {
 
 const std::vector<BackendChoice>& backends() {
   static const auto usable = []() -> std::vector<BackendChoice> {
+    // In the background, chance would decide which code is tested.
+    cuda::compiling = std::getenv("TAPEWARP_COMPILE_ALL") != nullptr ? cuda::Compiling::at_first_use
+                                                                     : cuda::Compiling::never;
     const std::string reason = cuda_unavailable_reason();
     if (reason.empty()) return {BackendChoice::cpu, BackendChoice::cuda};
     if (std::getenv("TAPEWARP_REQUIRE_GPU") != nullptr) {

@@ -13,7 +13,17 @@ __global__ void look_backs_kernel(const FrameView view, const Task* __restrict__
   const std::uint32_t row = blockIdx.x * threads + threadIdx.x;
   if (row >= view.rows.count) return;
   const Task task = tasks[blockIdx.y];
-  const Segment segment = view.segment(view.rows.segment[row]);
+  const std::uint32_t index = view.rows.segment[row];
+  // Most delays stay inside the batch, and need not wait for the loads that find the symbol's state.
+  if (task.op == Op::delay && task.parameters.length <= row) {
+    const std::uint32_t earlier = row - task.parameters.length;
+    const double value = view.column(task.a.column)[earlier];
+    if (view.rows.segment[earlier] == index) {
+      view.column(task.out)[row] = value;
+      return;
+    }
+  }
+  const Segment segment = view.segment(index);
   ops::visit<OpClass::look_back>(task.op, [&](auto tag) {
     view.column(task.out)[row] = ops::look_back<decltype(tag)::value>(series_of(task.a, segment, view),
                                                                       view.column(task.b.column)[row],

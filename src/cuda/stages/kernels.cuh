@@ -24,9 +24,6 @@ __device__ inline void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
-void launch_maps(cudaStream_t stream, const FrameView& view, std::span<const Instruction> instructions,
-                 const double* constants);
-
 void launch_horizontals(cudaStream_t stream, const FrameView& view, std::span<const Task> tasks,
                         const std::uint32_t* operand_lists);
 
@@ -60,7 +57,9 @@ bool tables_pay(const Rows& rows, const GroupedTasks& extremes);
 /// The tasks of a group read one column.
 void launch_extremes(cudaStream_t stream, const FrameView& view, const GroupedTasks& extremes);
 
-void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences);
+/// Leaves out the segments of `long_rows` or more.
+void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences,
+                        std::uint32_t long_rows);
 
 struct CrossScratch {
   Array<std::byte> entries;

@@ -1,12 +1,16 @@
 // Interprets a pass of fused maps. Each thread takes a few rows through every instruction, so that values
 // stay in registers and shared memory, and decoding an instruction is paid once for all of them.
-#include "cuda/stages/kernels.cuh"
+#include "cuda/compiled/compiling.hpp"
+#include "cuda/compiled/map_code.hpp"
+#include "cuda/stages/maps.cuh"
 #include "ops/map.hpp"
 
 namespace tapewarp::cuda {
 namespace {
 
 constexpr unsigned threads = 128;
+/// A shorter job would end before the driver does, and then wait for it.
+constexpr std::uint64_t rows_before_compiling = 1 << 22;
 
 template <int rows>
 __global__ void __launch_bounds__(threads)
@@ -57,15 +61,38 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-}  // namespace
-
-void launch_maps(cudaStream_t stream, const FrameView& view, std::span<const Instruction> instructions,
-                 const double* constants) {
+void interpret(cudaStream_t stream, const FrameView& view, std::span<const Instruction> instructions,
+               const double* constants) {
   // Until the card is full, more threads beat more rows for each.
   const bool few = view.rows.count < 100'000;
   launch(few ? maps_kernel<1> : maps_kernel<4>,
          {blocks_for(view.rows.count, threads * (few ? 1 : 4)), threads, stream}, view, instructions.data(),
          static_cast<std::uint32_t>(instructions.size()), constants);
+}
+
+}  // namespace
+
+MapPass::MapPass(Memory& memory, std::span<const Instruction> maps) {
+  const Instruction* on_card = instructions_.assign(memory, maps);
+  for (const std::span<const Instruction> piece : cut_maps(maps)) {
+    Piece& added = pieces_.emplace_back(Piece{{on_card + (piece.data() - maps.data()), piece.size()}});
+    if (piece.size() > max_compiled_maps) continue;
+    added.kernel.emplace(maps_kernel_name, key_of_maps(piece),
+                         [own = std::vector(piece.begin(), piece.end())] { return write_maps(own); });
+  }
+}
+
+void MapPass::run(cudaStream_t stream, const FrameView& view, const double* constants) {
+  rows_ += view.rows.count;
+  const bool pays = rows_ >= rows_before_compiling || compiling == Compiling::at_first_use;
+  for (Piece& piece : pieces_) {
+    if (pays && piece.kernel && piece.kernel->is_ready()) {
+      piece.kernel->launch({blocks_for(view.rows.count, compiled_map_threads), compiled_map_threads, stream},
+                           view.columns, view.column_stride, std::uint64_t{view.rows.count}, constants);
+    } else {
+      interpret(stream, view, piece.on_card, constants);
+    }
+  }
 }
 
 }  // namespace tapewarp::cuda

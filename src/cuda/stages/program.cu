@@ -34,8 +34,11 @@ Program::Program(PoolingAllocator& device, const Schedule& schedule)
   for (const Stage& stage : schedule.stages) {
     std::vector<Serial> loops = stage.serials;
     std::erase_if(loops, [&](const Serial& serial) { return ParallelSerials::takes(schedule, serial); });
-    StageOnCard& card = stages_.emplace_back(SerialList(device, schedule, loops));
-    card.maps.assign(device, stage.maps);
+    CompiledLoops compiled(device, schedule, loops);
+    SerialList meanwhile(device, schedule, compiled.serials());
+    StageOnCard& card =
+        stages_.emplace_back(std::move(compiled), std::move(meanwhile), SerialList(device, schedule, loops),
+                             MapPass(device, stage.maps), LongRecurrences(device, stage.recurrences));
     card.horizontals.assign(device, stage.horizontals);
     card.look_backs.assign(device, stage.look_backs);
     std::vector<Task> extremes;
@@ -62,6 +65,7 @@ void Program::run(PoolingAllocator& device, std::size_t first_stage, std::size_t
     } else if (i + 1 == end_stage || !schedule_.stages[i].serials.empty() ||
                !schedule_.stages[i].horizontals.empty()) {
       few_rows_.run_stages(device.stream(), view, std::exchange(first_stage, i + 1), i + 1);
+      run_loops(device, stages_[i], view);
       run_unfused(device, i, view);
     }
   }
@@ -74,9 +78,16 @@ void Program::run_across(Allocator& device, std::size_t stage, const FrameView& 
                         card.any_grouped, device, cross_scratch_);
 }
 
+void Program::run_loops(PoolingAllocator& device, StageOnCard& card, const FrameView& view) {
+  if (!card.compiled_loops.are_ready()) return interpreter_.run(device, view, card.loops);
+  card.compiled_loops.fit_rings(device, view);
+  card.compiled_loops.run(device.stream(), view);
+  card.compiled_loops.trim_rings(device, view);
+}
+
 void Program::run_unfused(PoolingAllocator& device, std::size_t index, const FrameView& view) {
   const StageOnCard& card = stages_[index];
-  interpreter_.run(device, view, card.loops);
+  interpreter_.run(device, view, card.other_loops);
   parallel_serials_.run(device, index, view, few_rows_.are_sparse(view.rows), interpreter_);
   for_each_launch(schedule_.stages[index].horizontals.size(), [&](std::size_t first, std::size_t count) {
     launch_horizontals(device.stream(), view, {card.horizontals.data() + first, count},
@@ -86,22 +97,25 @@ void Program::run_unfused(PoolingAllocator& device, std::size_t index, const Fra
 
 void Program::run_stage(PoolingAllocator& device, std::size_t index, const FrameView& view) {
   const Stage& stage = schedule_.stages[index];
-  const StageOnCard& card = stages_[index];
+  StageOnCard& card = stages_[index];
   const cudaStream_t stream = device.stream();
   const bool few_rows = view.rows.count <= FewRows::max_rows;
   if (!stage.maps.empty() && few_rows) {
     few_rows_.run_maps(stream, view, index);
   } else if (!stage.maps.empty()) {
-    launch_maps(stream, view, {card.maps.data(), stage.maps.size()}, constants_.data());
+    card.maps.run(stream, view, constants_.data());
   }
 
-  const bool side_by_side = !few_rows && !stage.recurrences.empty() && !stage.windows.empty();
-  if (side_by_side) {
-    inputs_ready_.record(stream);
-    inputs_ready_.hold_back(serial_stream_);
-  }
+  const bool forks_loops = !few_rows && card.compiled_loops.are_ready();
+  const bool forks_long = !few_rows && card.long_recurrences.may_have_work(view.rows);
+  const bool forks_short = !few_rows && !stage.recurrences.empty() && !stage.windows.empty();
+  if (forks_loops) card.compiled_loops.fit_rings(device, view);
+  if (forks_loops || forks_long || forks_short) inputs_ready_.record(stream);
+  if (forks_loops) card.compiled_loops.run(loop_stream_.fork(inputs_ready_), view);
+  if (forks_long) card.long_recurrences.run(long_stream_.fork(inputs_ready_), view);
   if (!stage.recurrences.empty()) {
-    launch_recurrences(side_by_side ? serial_stream_ : stream, view, card.recurrences);
+    launch_recurrences(forks_short ? short_stream_.fork(inputs_ready_) : stream, view, card.recurrences,
+                       forks_long ? card.long_recurrences.long_rows(view.rows) : view.rows.count + 1);
   }
   for_each_launch(stage.look_backs.size(), [&](std::size_t first, std::size_t count) {
     launch_look_backs(stream, view, {card.look_backs.data() + first, count});
@@ -110,14 +124,13 @@ void Program::run_stage(PoolingAllocator& device, std::size_t index, const Frame
   const GroupedTasks& windows = uses_tables ? card.other_windows : card.windows;
   if (windows.count > 0) launch_windows(stream, view, windows, device, scratch_);
   if (uses_tables) launch_extremes(stream, view, card.extremes);
+  if (!forks_loops) run_loops(device, card, view);
   run_unfused(device, index, view);
   for_each_launch(stage.rings.size(), [&](std::size_t first, std::size_t count) {
     launch_rings(stream, view, {card.rings.data() + first, count});
   });
-  if (side_by_side) {
-    recurrences_done_.record(serial_stream_);
-    recurrences_done_.hold_back(stream);
-  }
+  for (SideStream* side : {&loop_stream_, &long_stream_, &short_stream_}) side->join(stream);
+  if (forks_loops) card.compiled_loops.trim_rings(device, view);
 }
 
 }  // namespace tapewarp::cuda

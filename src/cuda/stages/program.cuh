@@ -6,6 +6,9 @@
 #include "cuda/serial/parallel_serials.cuh"
 #include "cuda/stages/few_rows.cuh"
 #include "cuda/stages/kernels.cuh"
+#include "cuda/stages/long_recurrences.cuh"
+#include "cuda/stages/loops.cuh"
+#include "cuda/stages/maps.cuh"
 #include "engine/memory.hpp"
 
 namespace tapewarp::cuda {
@@ -23,8 +26,11 @@ class Program {
 
  private:
   struct StageOnCard {
-    SerialList loops;
-    Array<Instruction> maps;
+    CompiledLoops compiled_loops;
+    SerialList loops;  // the same, until they are compiled
+    SerialList other_loops;
+    MapPass maps;
+    LongRecurrences long_recurrences;
     Array<Task> horizontals;
     Array<Task> look_backs;
     GroupedTasks windows;
@@ -37,7 +43,9 @@ class Program {
   };
 
   void run_stage(PoolingAllocator& device, std::size_t index, const FrameView& view);
-  /// The serial programs and horizontal ops, which have launches of their own for any number of rows.
+  void run_loops(PoolingAllocator& device, StageOnCard& card, const FrameView& view);
+  /// The other serial programs and the horizontal ops. Like loops, they have launches of their own for any
+  /// number of rows.
   void run_unfused(PoolingAllocator& device, std::size_t index, const FrameView& view);
 
   const Schedule& schedule_;
@@ -49,10 +57,12 @@ class Program {
   Array<std::uint32_t> operand_lists_;
   Array<double> scratch_;
   CrossScratch cross_scratch_;
-  // Recurrences leave most of the card idle while the busiest symbol runs, so windows run beside them.
-  Stream serial_stream_{-1};
+  // Loops and recurrences leave most of the card idle while the busiest symbol runs, so the rest runs beside
+  // them.
+  SideStream loop_stream_;
+  SideStream long_stream_;
+  SideStream short_stream_;
   StreamEvent inputs_ready_;
-  StreamEvent recurrences_done_;
 };
 
 }  // namespace tapewarp::cuda

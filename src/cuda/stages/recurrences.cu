@@ -1,5 +1,4 @@
-// A thread for each symbol and node. The busiest symbol's steps are the one serial path of a batch, so a step
-// does next to nothing, and its inputs and results pass through shared memory.
+// A thread for each symbol and node. Its inputs and results pass through shared memory.
 #include "cuda/stages/kernels.cuh"
 #include "cuda/stages/warp_inputs.cuh"
 #include "ops/recurrence.hpp"
@@ -73,7 +72,8 @@ __device__ void run(const FrameView& view, const Task& task, const Segment& segm
 
 __global__ void __launch_bounds__(threads)
     recurrences_kernel(const FrameView view, const Task* __restrict__ tasks,
-                       const TaskGroup* __restrict__ groups, std::uint32_t group_count) {
+                       const TaskGroup* __restrict__ groups, std::uint32_t group_count,
+                       std::uint32_t long_rows) {
   __shared__ WarpRoom rooms[threads / 32];
   // The first symbols tend to be the busiest, so all groups begin with them.
   const TaskGroup group = groups[blockIdx.x % group_count];
@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(threads)
   if (item / 32 * 32 >= items) return;
   const Task task = tasks[group.first + item % group.count];
   Segment segment = view.segment(item < items ? item / group.count : 0);
-  if (item >= items) segment.count = 0;
+  if (item >= items || segment.count >= long_rows) segment.count = 0;
   ops::visit<OpClass::recurrence>(task.op, [&](auto tag) {
     run<ops::Recurrence<decltype(tag)::value>>(view, task, segment, rooms[threadIdx.x / 32]);
   });
@@ -90,12 +90,13 @@ __global__ void __launch_bounds__(threads)
 
 }  // namespace
 
-void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences) {
+void launch_recurrences(cudaStream_t stream, const FrameView& view, const GroupedTasks& recurrences,
+                        std::uint32_t long_rows) {
   const auto group_count = static_cast<std::uint32_t>(recurrences.host_groups.size());
   const std::uint32_t largest = std::ranges::max(recurrences.host_groups, {}, &TaskGroup::count).count;
   const std::uint32_t blocks = blocks_for(std::size_t{view.rows.segments} * largest, threads);
   launch(recurrences_kernel, {blocks * group_count, threads, stream}, view, recurrences.tasks.data(),
-         recurrences.groups.data(), group_count);
+         recurrences.groups.data(), group_count, long_rows);
 }
 
 }  // namespace tapewarp::cuda

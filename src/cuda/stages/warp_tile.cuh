@@ -32,9 +32,11 @@ struct WarpTile {
       const int lane = pair + threadIdx.x % 32 / rows;
       const Target target = targets[lane];
       // After an `if`, the loads would wait for its condition, and so for each other.
-      asm volatile("{ .reg .pred p; setp.lt.s32 p, %0, %1; @p st.global.f64 [%2], %3; }" ::"r"(first + row),
-                   "r"(target.count), "l"(target.column + first + row),
-                   "d"(values[lane * lane_stride + row]));
+      // Shared memory leaves little of the cache, and results would push the inputs out.
+      asm volatile(
+          "{ .reg .pred p; setp.lt.s32 p, %0, %1; @p st.global.L1::no_allocate.f64 [%2], %3; }" ::"r"(first +
+                                                                                                      row),
+          "r"(target.count), "l"(target.column + first + row), "d"(values[lane * lane_stride + row]));
     }
     __syncwarp();
   }

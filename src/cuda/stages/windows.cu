@@ -14,6 +14,8 @@ namespace tapewarp::cuda {
 namespace {
 
 constexpr unsigned threads = 64;
+/// Of the cache. A run reads its samples three times, so fewer warps with more cache are quicker.
+constexpr int shared_percent = 55;
 constexpr int tile_rows = WarpTile::rows;
 
 /// Its rows count from its segment's first.
@@ -41,7 +43,7 @@ class Walk {
 #pragma unroll 4
       for (const int stop = min(end_, begin_ + (tile + 1) * tile_rows); row >= stop; --row)
         step_back(suffix, row);
-      marks[tile] = suffix.sum;
+      for (int w = 0; w < width; ++w) __stcg(&marks[tile].at[w], suffix.sum.at[w]);
     }
   }
 
@@ -51,7 +53,8 @@ class Walk {
     const int count = min(end_ - first, tile_rows);
     if (count <= 0) return;
     const int last_position = (position_ + count - 1) % run_.n;
-    Suffix suffix{marks[tile], sample(first + count - 1 - last_position), last_position};
+    Suffix suffix{{}, sample(first + count - 1 - last_position), last_position};
+    for (int w = 0; w < width; ++w) suffix.sum.at[w] = __ldcg(&marks[tile].at[w]);
 #pragma unroll 4
     for (int i = count - 1; i >= 0; --i) {
       step_back(suffix, first + i);
@@ -150,7 +153,8 @@ __global__ void __launch_bounds__(threads, 10)
                    std::uint32_t width, double* scratch) {
   extern __shared__ WarpTile::Target shared[];
   const TaskGroup group = groups[blockIdx.y];
-  const std::size_t item = std::size_t{blockIdx.x} * threads + threadIdx.x;
+  // The last runs are the longest, so they start first.
+  const std::size_t item = std::size_t{gridDim.x - 1 - blockIdx.x} * threads + threadIdx.x;
   if (item / 32 * 32 >= runs_of(view.rows, group.run_rows) * group.count) return;
   const std::uint32_t index = group.first + item % group.count;
   const Task& task = tasks[index];
@@ -167,7 +171,7 @@ __global__ void __launch_bounds__(threads, 10)
 
 std::uint32_t window_run_rows(const Task& task) {
   // A run begins by summing up to a window's length again.
-  return std::max(256U, std::bit_ceil(static_cast<std::uint32_t>(task.parameters.length)));
+  return std::max(128U, std::bit_ceil(static_cast<std::uint32_t>(task.parameters.length)));
 }
 
 void launch_windows(cudaStream_t stream, const FrameView& view, const GroupedTasks& windows, Memory& memory,
@@ -180,6 +184,9 @@ void launch_windows(cudaStream_t stream, const FrameView& view, const GroupedTas
       width = std::max<std::uint32_t>(width, Walk<ops::Window<decltype(tag)::value>>::width);
     });
   }
+  static const cudaError_t preference =
+      cudaFuncSetAttribute(windows_kernel, cudaFuncAttributePreferredSharedMemoryCarveout, shared_percent);
+  TAPEWARP_CUDA_CHECK(preference);
   launch(windows_kernel,
          {dim3(blocks_for(items, threads), windows.host_groups.size()), threads, stream,
           threads / 32 * warp_bytes(width)},
