@@ -23,7 +23,7 @@ max_jump = "1d"
 
 [frames.tick]
 every = "trade"
-values = { mean = "ema(price, 20)", vwap = "ts_sum(notional, 5m) / ts_sum(size, 5m)" }
+values = { mean = "ema(price, 20)", paid = "ts_sum(notional, 5m) / ts_sum(size, 5m)" }
 signals.dear = "price > 9.98"
 
 [frames.d1]
@@ -87,6 +87,7 @@ def run_daemon(command: list[str], folder: Path, days: int, symbols: int) -> tup
                 sys.exit(log.read_text())
             time.sleep(0.01)
         url = found[1] + "/metrics"
+        daemon.stdin.write(b"time,symbol,price,size\n")
         for day in range(days):
             daemon.stdin.write(day_rows(template, day))
             daemon.stdin.flush()
