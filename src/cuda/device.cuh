@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/steady_clock.hpp"
+#include "cuda/bar_tiler.cuh"
 #include "cuda/card.hpp"
 #include "cuda/fused/fused_loops.cuh"
 #include "cuda/fused/sparse_grouping.cuh"
@@ -137,6 +138,12 @@ class Device final : public PoolingAllocator {
   std::optional<GroupedEvents> group_quickly(const Batch& batch, const EventView& events, EventGroup group) {
     if (events.count <= fused_threads || !SparseGrouping::pays(events.count, batch.symbols)) return {};
     return sparse_groupings_[static_cast<int>(group)].group(*this, batch, events, group);
+  }
+
+  template <class Bar>
+  void sum_bar_tiles(const FrameView& view, std::uint32_t capacity, const Rows& ticks,
+                     const Booking<Bar>* bookings, typename BarTiles<Bar>::Tile* tiles) {
+    cuda::sum_bar_tiles(*this, library_scratch_, view, capacity, ticks, bookings, tiles);
   }
 
   template <class T>

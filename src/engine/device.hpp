@@ -21,6 +21,7 @@
 //   sort(keys, values, sorted_keys, sorted_values, count, bits)
 //                                  stable, by keys below 2^bits; it may spoil its inputs
 //   group_quickly(batch, events, group)  where it has a better way than to sort
+//   sum_bar_tiles(...)             on a card: see rows/bar_tiles.hpp
 //   read(pointer, on_host = {})    returns a value of 4 or 8 bytes, for which it may have to wait
 //   wait()                         until the host may read what was written to Place::host
 //   mark(), wait_for(mark)         the same, for the work before the mark only. Among loops that run side by

@@ -21,6 +21,7 @@ struct GroupOnCard {
 
 struct StageOnCard {
   SerialList all;
+  SerialList all_but_windows;
   SerialList keyed;
   SpanWindows windows;
   SlotFinder slots;
@@ -83,6 +84,7 @@ ParallelSerials::ParallelSerials(PoolingAllocator& device, const Schedule& sched
     parts_->keyed_program = std::make_unique<Program>(device, parts_->keyed.schedule);
   for (const Stage& stage : schedule.stages) {
     std::vector<Serial> all;
+    std::vector<Serial> all_but_windows;
     std::vector<Serial> keyed;
     std::vector<LoneNode> windows;
     std::vector<LoneNode> slots;
@@ -91,14 +93,17 @@ ParallelSerials::ParallelSerials(PoolingAllocator& device, const Schedule& sched
       all.push_back(serial);
       if (slot_read_of(schedule, serial)) {
         keyed.push_back(serial);
+      } else if (const LoneNode node = *lone_node_of(schedule, serial); node.step.op == Op::slot) {
+        slots.push_back(node);
       } else {
-        const LoneNode node = *lone_node_of(schedule, serial);
-        (node.step.op == Op::slot ? slots : windows).push_back(node);
+        windows.push_back(node);
+        continue;
       }
+      all_but_windows.push_back(serial);
     }
     const std::vector<KeyedGroup>& groups = parts_->keyed.groups[parts_->stages.size()];
     StageOnCard& card =
-        parts_->stages.emplace_back(SerialList(device, schedule, all), SerialList(device, schedule, keyed),
+        parts_->stages.emplace_back(SerialList(device, schedule, all), SerialList(device, schedule, all_but_windows), SerialList(device, schedule, keyed),
                                     SpanWindows(device, windows), SlotFinder(device, slots));
     for (const KeyedGroup& group : groups) {
       GroupOnCard& added = card.groups.emplace_back(group, SerialList(device, schedule, group.loops));
@@ -117,8 +122,10 @@ void ParallelSerials::start_batch() {
 void ParallelSerials::run(PoolingAllocator& device, std::size_t stage, const FrameView& view, bool are_sparse,
                           Interpreter& interpreter) {
   StageOnCard& card = parts_->stages[stage];
-  if (are_sparse) return interpreter.run(device, view, card.all);
+  // A warp for each of so many short segments would be wasted.
+  if (are_sparse && view.rows.count > SpanWindows::few_rows) return interpreter.run(device, view, card.all);
   card.windows.run(device, view, parts_->window_scratch);
+  if (are_sparse) return interpreter.run(device, view, card.all_but_windows);
   card.slots.run(device, view);
   if (view.rows.count - view.rows.segments < rows_per_regrouping * card.groups.size())
     return interpreter.run(device, view, card.keyed);

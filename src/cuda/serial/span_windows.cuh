@@ -18,12 +18,16 @@ class SpanWindows {
   struct Note {
     unsigned long long dropped;
     bool is_out_of_order;
+    bool is_waiting;
   };
   /// All of a program's stages share it.
   struct Scratch {
     Array<std::uint64_t> rows;
     Array<Note> notes;
   };
+
+  /// Up to this many rows take one launch.
+  static constexpr std::uint32_t few_rows = 2048;
 
   SpanWindows(Memory& memory, std::span<const LoneNode> nodes);
 

@@ -19,31 +19,38 @@ std::uint64_t* StatePool::take(const Resize& resize) {
   const std::size_t words = block_words(resize.shape, resize.capacity);
   if (words == 0) return nullptr;
   const std::scoped_lock lock(mutex_);
-  if (free_by_size_.empty() || free_by_size_.rbegin()->first < words) add_chunk(words);
-  const auto [size, start] = *free_by_size_.lower_bound({words, nullptr});
-  remove_free(free_by_start_.find(start));
-  if (size > words) add_free(start + words, size - words);
+  // Most blocks are wanted again as they are, so joining waits until it may spare a chunk.
+  if (!has_free(words) && unjoined_words_ > chunk_words_ / 16) join_neighbours();
+  if (!has_free(words)) add_chunk(words);
+  const auto best = free_.lower_bound(words);
+  const std::size_t size = best->first;
+  Start start = best->second.back();
+  best->second.pop_back();
+  if (best->second.empty()) free_.erase(best);
+  if (size > words) free_[size - words].push_back(start + words);
   return start;
 }
 
 void StatePool::give_back(const Resize& resize) {
-  Start start = resize.old.words;
-  std::size_t words = block_words(resize.shape, resize.old.capacity);
+  const std::size_t words = block_words(resize.shape, resize.old.capacity);
   if (words == 0) return;
   const std::scoped_lock lock(mutex_);
-  if (const auto after = free_by_start_.find(start + words); after != free_by_start_.end()) {
-    words += after->second;
-    remove_free(after);
+  free_[words].push_back(resize.old.words);
+  unjoined_words_ += words;
+}
+
+void StatePool::join_neighbours() {
+  std::vector<std::pair<Start, std::size_t>> ranges;
+  for (const auto& [words, starts] : std::exchange(free_, {})) {
+    for (Start start : starts) ranges.emplace_back(start, words);
   }
-  if (auto before = free_by_start_.lower_bound(start); before != free_by_start_.begin()) {
-    --before;
-    if (before->first + before->second == start) {
-      start = before->first;
-      words += before->second;
-      remove_free(before);
-    }
+  std::ranges::sort(ranges, {}, &std::pair<Start, std::size_t>::first);
+  for (auto next = ranges.begin(); next != ranges.end();) {
+    auto [start, words] = *next++;
+    for (; next != ranges.end() && next->first == start + words; ++next) words += next->second;
+    free_[words].push_back(start);
   }
-  add_free(start, words);
+  unjoined_words_ = 0;
 }
 
 void StatePool::add_chunk(std::size_t least_words) {
@@ -51,18 +58,9 @@ void StatePool::add_chunk(std::size_t least_words) {
   const auto bytes = [](std::size_t words) { return (words + line_words) * sizeof(std::uint64_t); };
   const std::size_t wanted = std::max({least_words, least_chunk_words, chunk_words_ / 8});
   const std::size_t words = budget_.take_for_pool(bytes(least_words), bytes(wanted)) / sizeof(std::uint64_t);
-  add_free(chunks_.emplace_back().reserve_exactly(memory_, words), words - line_words);
+  Start start = chunks_.emplace_back().reserve_exactly(memory_, words);
+  free_[words - line_words].push_back(start);
   chunk_words_ += words;
-}
-
-void StatePool::add_free(Start start, std::size_t words) {
-  free_by_start_.emplace(start, words);
-  free_by_size_.emplace(words, start);
-}
-
-void StatePool::remove_free(std::map<Start, std::size_t>::iterator range) {
-  free_by_size_.erase({range->second, range->first});
-  free_by_start_.erase(range);
 }
 
 void Resizer::resize_now(const Resize& resize) const {

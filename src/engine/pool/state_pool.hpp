@@ -3,7 +3,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
-#include <set>
+#include <vector>
 
 #include "engine/memory.hpp"
 #include "engine/pool/block.hpp"
@@ -11,8 +11,8 @@
 
 namespace tapewarp {
 
-/// Hands out blocks of a back end's memory by best fit, and joins those that come back. It keeps its books on
-/// the host, and never touches the blocks. Any thread may call it.
+/// Hands out blocks of a back end's memory by best fit. It keeps its books on the host, and never touches
+/// the blocks. Any thread may call it.
 class StatePool {
  public:
   /// Both outlive this.
@@ -27,16 +27,16 @@ class StatePool {
   using Start = std::uint64_t*;
 
   void add_chunk(std::size_t least_words);
-  void add_free(Start start, std::size_t words);
-  void remove_free(std::map<Start, std::size_t>::iterator range);
+  void join_neighbours();
+  bool has_free(std::size_t words) const { return !free_.empty() && free_.rbegin()->first >= words; }
 
   Memory& memory_;
   StateBudget& budget_;
   std::mutex mutex_;
   std::deque<Array<std::uint64_t, Place::state>> chunks_;
   std::size_t chunk_words_ = 0;
-  std::map<Start, std::size_t> free_by_start_;
-  std::set<std::pair<std::size_t, Start>> free_by_size_;
+  std::map<std::size_t, std::vector<Start>> free_;  // by words
+  std::size_t unjoined_words_ = 0;
 };
 
 /// How a kernel asks for a `Resize`. The host does it at once, and says so. On a card it is noted, as far as

@@ -2,18 +2,11 @@
 
 #include "engine/device.hpp"
 #include "engine/frame_view.hpp"
+#include "engine/rows/bar_tiles.hpp"
 #include "engine/rows/gaps.hpp"
-#include "ops/bar.hpp"
 
 // What one thread does for one symbol of a time frame.
 namespace tapewarp {
-
-/// A tick, and the end of the period that it goes to, or `never` if it goes to none.
-template <class Bar>
-struct alignas(16) Booking {
-  Nanos end;
-  typename Bar::Entry entry;
-};
 
 #ifdef __CUDA_ARCH__
 /// The compiler would put each load off until its use. It also asks for as many bytes from `later` on.
@@ -34,9 +27,20 @@ __device__ void fetch_at_once(T& to, const void* from, const void* later) {
 /// Adds ticks for as long as they are of the first one's period, in arrival order, which fixes the rounding
 /// of the sums. Returns where they end.
 template <class Bar>
-TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* next, const Booking<Bar>* end) {
+TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* next, const Booking<Bar>* end, [[maybe_unused]] const BarTiles<Bar>& tiles) {
   const Nanos period = next->end;
 #ifdef __CUDA_ARCH__
+  if (constexpr std::uint32_t rows = BarTiles<Bar>::rows; tiles.tiles != nullptr && end - next >= rows) {
+    const auto row = static_cast<std::uint32_t>(next - tiles.bookings);
+    const std::uint32_t tile = (row + rows - 1) / rows * rows;
+    const std::uint32_t run_end = tiles.run_end(tile);
+    bool leads_there = run_end > tile && tiles.bookings + run_end <= end && tiles.bookings[tile].end == period;
+    if (leads_there) {
+#pragma unroll 8
+      for (std::uint32_t i = row; i < tile; ++i) leads_there &= tiles.bookings[i].end == period;
+    }
+    if (leads_there) bar = tiles.bar_before(run_end), next = tiles.bookings + run_end;
+  }
   // A thread would wait for memory at each of the busiest symbol's ticks.
   for (constexpr int together = 8; end - next >= together; next += together) {
     Booking<Bar> fetched[together];
@@ -53,7 +57,7 @@ TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* nex
 
 template <class Bar, class Emit>
 TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacity, const Booking<Bar>* next,
-                                 const Booking<Bar>* end, Emit& emit) {
+                                 const Booking<Bar>* end, const BarTiles<Bar>& tiles, Emit& emit) {
   while (next != end) {
     if (next->end == never) {
       ++next;
@@ -61,7 +65,7 @@ TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacit
     }
     Bar& stored = bars.find(next->end, next->entry, capacity, emit);
     Bar bar = stored;
-    next = add_period(bar, next, end);
+    next = add_period(bar, next, end, tiles);
     stored = bar;
   }
 }
@@ -71,7 +75,7 @@ TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacit
 /// same reason the state is not touched unless a bar `may_be_open` from an earlier batch, or stays open.
 template <class Bar, class Emit>
 TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<Bar>* next,
-                                       const Booking<Bar>* end, Nanos closed_through, bool keeps_closed,
+                                       const Booking<Bar>* end, const BarTiles<Bar>& tiles, Nanos closed_through, bool keeps_closed,
                                        bool may_be_open, Emit& emit) {
   using Entry = typename ops::OpenBars<Bar>::Entry;
   const bool was_open = may_be_open && bars.count > 0;
@@ -82,7 +86,7 @@ TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<B
     while (next != end && next->end == never) ++next;
     if (next != end && open.end == never) open = {next->end, Bar::before(next->entry)};
     if (next != end && next->end == open.end) {
-      next = add_period(open.bar, next, end);
+      next = add_period(open.bar, next, end, tiles);
     } else if (next != end || open.end <= closed_through) {
       if (keeps_closed) {
         if (bars.has_closed != 0) open.bar = open.bar.after(bars.closed);
@@ -151,6 +155,7 @@ struct ClosedBars {
   bool carries;  ///< whether a period that closes was open before this batch
   GapView gaps;
   const Nanos* starts;  ///< only with `gaps`
+  BarTiles<Bar> tiles;
 
   TAPEWARP_SHARED std::uint32_t first_of(std::uint32_t i) const {
     return room != nullptr ? room[i] : (fills ? 2 : 1) * i;
@@ -172,9 +177,9 @@ struct ClosedBars {
     };
     if (fills && open.has_closed != 0) emit({-never, open.closed});
     if (capacity == 1) {
-      close_single_bars(open, next, end, closed_through, fills || Bar::reads_previous, carries, emit);
+      close_single_bars(open, next, end, tiles, closed_through, fills || Bar::reads_previous, carries, emit);
     } else {
-      add_to_bars(open, capacity, next, end, emit);
+      add_to_bars(open, capacity, next, end, tiles, emit);
       while (open.count > 0 && open.at(0, capacity).end <= closed_through) emit(open.close_front(capacity));
     }
     if (roster.order[i] == roster.market) return closing;

@@ -73,6 +73,28 @@ TAPEWARP_SHARED RowRange range_of_segment(const Rows& ticks, std::uint32_t segme
                                      : RowRange{ticks.first[segment], ticks.first[segment + 1]};
 }
 
+/// The rows that one thread finds the forming bars of, which may be of several symbols. A thread of the host
+/// takes a whole segment. On a card it takes few rows, and catches up with the trades before them.
+struct RowShares {
+  Rows rows;
+  std::uint32_t length;  ///< 0 for a segment
+
+  RowShares(const Rows& all, bool is_host) : rows(all), length(is_host ? 0 : all.count <= 1 << 15 ? 1 : 16) {}
+  std::uint32_t count() const { return length == 0 ? rows.segments : (rows.count + length - 1) / length; }
+
+  /// Calls `use(symbol, range)`.
+  template <class Use>
+  TAPEWARP_SHARED void each(std::uint32_t share, const Use& use) const {
+    const RowRange own = length == 0 ? range_of_segment(rows, share) : RowRange{share * length, (share + 1) * length};
+    for (std::uint32_t row = own.begin; row < own.end && row < rows.count;) {
+      const std::uint32_t segment_end = rows.first[rows.segment[row] + 1];
+      const std::uint32_t end = segment_end < own.end ? segment_end : own.end;
+      use(rows.symbol[row], RowRange{row, end});
+      row = end;
+    }
+  }
+};
+
 /// A symbol's last price in the bars that have closed. It is looked for only when a forming bar has none.
 struct ClosedPrice {
   std::uint32_t next;  ///< the trades before this one have been seen
@@ -105,9 +127,11 @@ void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, cons
   const Booking<ops::TradeBar>* bookings = bars.bookings();
   const Nanos* ends = bars.ends();
   const std::uint32_t* closes_at = bars.closes_at();
+  const BarTiles<ops::TradeBar> tiles = bars.tiles();
+  const RowShares shares(rows, Device::is_host);
   device.for_each_heavy(
-      rows.segments, TAPEWARP_BODY(std::uint32_t segment) {
-        const SymbolId symbol = rows.symbol[rows.first[segment]];
+      shares.count(), TAPEWARP_BODY(std::uint32_t share) {
+       shares.each(share, [&](SymbolId symbol, RowRange own) {
         TradeBars& open = earlier.of(symbol);
         RowRange trades = range_of_segment(earlier.ticks, earlier.ticks.find(symbol));
         std::uint32_t next = trades.begin;
@@ -115,7 +139,7 @@ void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, cons
         Nanos closed_through = -never;
         FormingBar bar{-never, {}};
         ClosedPrice last{next};
-        for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
+        for (std::uint32_t row = own.begin; row < own.end; ++row) {
           const std::uint32_t event = rows.step[row];
           if (closed < closing && closes_at[closed] <= event) {
             closed = first_not(closed, closing, [&](std::uint32_t j) { return closes_at[j] <= event; });
@@ -128,12 +152,21 @@ void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, cons
               bar = open.at(i - 1, capacity);
             while (trades.begin < trades.end &&
                    (bookings[trades.begin].end <= closed_through || bookings[trades.begin].end == never))
-              ++trades.begin;
+              trades.begin = std::max(trades.begin + 1, tiles.run_end(trades.begin));
             next = trades.begin;
           }
-          for (; next < trades.end && earlier.ticks.step[next] <= event; ++next) {
+          while (next < trades.end && earlier.ticks.step[next] <= event) {
             const Booking<ops::TradeBar>& trade = bookings[next];
-            if (trade.end <= closed_through || trade.end > bar.end || trade.end == never) continue;
+            const bool is_its = trade.end > closed_through && trade.end <= bar.end && trade.end != never;
+            constexpr std::uint32_t tile = BarTiles<ops::TradeBar>::rows;
+            const auto has_come = [&](std::uint32_t i) { return earlier.ticks.step[i * tile + tile - 1] <= event; };
+            if (const std::uint32_t run_end = tiles.run_end(next); run_end > next && has_come(next / tile)) {
+              next = tile * first_not(next / tile + 1, run_end / tile, has_come);
+              if (is_its) bar = {trade.end, tiles.bar_before(next)};
+              continue;
+            }
+            ++next;
+            if (!is_its) continue;
             if (trade.end < bar.end) bar = {trade.end, ops::TradeBar::before(trade.entry)};
             bar.bar.add(trade.entry);
           }
@@ -143,6 +176,7 @@ void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, cons
           }
           forming[row] = bar;
         }
+       });
       });
 }
 
@@ -154,15 +188,22 @@ void find_forming_bars(Device& device, const ThresholdBars& bars, const FrameVie
   const std::uint32_t* closed_before = bars.closed_before();
   const ops::TradeBar* carried = bars.carried();
   const double* last_prices = bars.last_prices();
+  const RowShares shares(rows, Device::is_host);
   device.for_each_heavy(
-      rows.segments, TAPEWARP_BODY(std::uint32_t segment) {
-        const SymbolId symbol = rows.symbol[rows.first[segment]];
+      shares.count(), TAPEWARP_BODY(std::uint32_t share) {
+       shares.each(share, [&](SymbolId symbol, RowRange own) {
         const std::uint32_t theirs = ticks.find(symbol);
         RowRange trades = range_of_segment(ticks, theirs);
         ops::TradeBar bar = theirs != Rows::no_segment
                                 ? carried[theirs]
                                 : *view.state_at<ops::TradeBar>(symbol, Schedule::bars_offset);
-        for (std::uint32_t row = rows.first[segment]; row < rows.first[segment + 1]; ++row) {
+        if (theirs != Rows::no_segment) {
+          // Bars that closed before the first row do not matter.
+          const std::uint32_t come = first_not(trades.begin, trades.end, [&](std::uint32_t i) { return ticks.step[i] <= rows.step[own.begin]; });
+          if (closed_before[come] > closed_before[trades.begin]) bar = {};
+          trades.begin = first_not(trades.begin, come, [&](std::uint32_t i) { return closed_before[i] < closed_before[come]; });
+        }
+        for (std::uint32_t row = own.begin; row < own.end; ++row) {
           for (; trades.begin < trades.end && ticks.step[trades.begin] <= rows.step[row]; ++trades.begin) {
             if (bar.is_blank()) bar = ops::TradeBar::before(entries[trades.begin]);
             bar.add(entries[trades.begin]);
@@ -171,6 +212,7 @@ void find_forming_bars(Device& device, const ThresholdBars& bars, const FrameVie
           }
           forming[row] = {never, bar};
         }
+       });
       });
 }
 

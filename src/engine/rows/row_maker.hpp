@@ -147,6 +147,7 @@ class RowMaker {
     if (is_peeked_) earlier_.keep(device_, view, open_bars_, ticks_, any_closes, symbols);
     if (any_closes || is_peeked_) find_times(periods);
     bars.book(device_, context.events, ticks_);
+    if constexpr (!Device::is_host) bars.sum_tiles(device_, view, ticks_, symbols);
     if (!any_closes) {
       bars.accumulate(device_, view, ticks_);
       return {};

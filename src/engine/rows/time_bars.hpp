@@ -27,7 +27,8 @@ class TimeBars {
   /// `capacity` is the most bars that a symbol has open.
   TimeBars(std::uint32_t capacity, bool fills) : capacity_(capacity), fills_(fills) {}
 
-  /// These three are of the latest batch.
+  /// These four are of the latest batch.
+  const BarTiles<Bar>& tiles() const { return tiles_; }
   const Booking<Bar>* bookings() const { return bookings_.data(); }
   const Nanos* ends() const { return periods_.view().ends; }
   const std::uint32_t* closes_at() const { return closes_at_.data(); }
@@ -72,18 +73,30 @@ class TimeBars {
         });
   }
 
+  /// Follows `book` on a card, where some symbols may be busy. `view` lends the state.
+  template <class Device>
+  void sum_tiles(Device& device, const FrameView& view, const Rows& ticks, std::uint32_t symbols) {
+    tiles_ = {};
+    if (ticks.count < std::min(8 * symbols + 2048, 1U << 18)) return;
+    const std::uint32_t count = ticks.count / BarTiles<Bar>::rows;
+    auto* tiles = tile_array_.reserve(device, count);
+    device.sum_bar_tiles(view, capacity_, ticks, bookings(), tiles);
+    tiles_ = {tiles, bookings(), count};
+  }
+
   /// For a batch in which no period closes. `view` lends the state.
   template <class Device>
   void accumulate(Device& device, const FrameView& view, const Rows& ticks) {
     const Booking<Bar>* bookings = bookings_.data();
     const std::uint32_t capacity = capacity_;
+    const BarTiles<Bar> tiles = tiles_;
     device.for_each_heavy(
         ticks.segments, TAPEWARP_BODY(std::uint32_t segment) {
           const std::uint32_t first = ticks.first[segment];
           if (first == ticks.count) return;
           auto& bars = *view.state_at<ops::OpenBars<Bar>>(ticks.symbol[first], Schedule::bars_offset);
           auto none_closes = [](const typename ops::OpenBars<Bar>::Entry&) {};
-          add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], none_closes);
+          add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], tiles, none_closes);
         });
   }
 
@@ -172,7 +185,8 @@ class TimeBars {
             .fills = fills_,
             .carries = carried > 0,
             .gaps = gaps,
-            .starts = starts()};
+            .starts = starts(),
+.tiles = tiles_};
   }
 
   /// One input of the rows last built. `times` are by step, and only those of the session read them.
@@ -236,6 +250,8 @@ class TimeBars {
   Array<AmendedBar> amended_;
   Array<Booking<Bar>> bookings_;
   Array<ops::BarRange> ranges_;
+  Array<typename BarTiles<Bar>::Tile> tile_array_;
+  BarTiles<Bar> tiles_;
   Array<std::uint32_t> room_;
   Array<std::uint32_t> made_;
   Array<Closed> loose_;
