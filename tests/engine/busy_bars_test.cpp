@@ -23,14 +23,15 @@ TEST_CASE("the bars of busy symbols, closed and forming, give the same bits", "[
 
   // Within the grace, ticks come for a period whose successor has begun. A few come later still.
   Random random(11);
-  Market market{.grace = 50 * millisecond};
+  Market market;
+  market.grace = 50 * millisecond;
   for (Nanos time = second; market.ticks.size() < 60'000; time += random.between(0, 200 * microsecond)) {
     const Nanos stamp = time - (random.chance(0.01) ? random.between(0, 60 * millisecond) : 0);
     const double price = static_cast<double>(random.between(1, 3000)) / 100;
     market.trade(stamp, "S" + std::to_string(random.below(1 + random.below(3))), price,
                  static_cast<double>(random.between(1, 5000)) / 10);
     Event& tick = market.ticks.back();
-    tick.side = random.pick<Side>({Side::buy, Side::sell, Side::none});
+    tick.side = random.pick<Side>({Side::buy, Side::sell, Side::unknown});
     // For a while, no trade is regular.
     if (random.chance(time / second == 3 ? 1 : 0.2))
       tick.condition = random.pick<Condition>({Condition::special, Condition::out_of_sequence});

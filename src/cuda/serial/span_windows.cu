@@ -10,16 +10,38 @@ __device__ std::uint32_t thread_index() {
   return blockIdx.x * threads + threadIdx.x;
 }
 
-template <void (SpanRows::*pass)() const, unsigned lanes = 1>
-__global__ void segments_kernel(const __grid_constant__ SpanJob job) {
-  if (thread_index() / lanes < job.view.rows.segments) (SpanRows(job, thread_index() / lanes).*pass)();
+template <class Pass>
+__device__ void for_segment(const SpanJob& job, unsigned lanes, const Pass& pass) {
+  if (thread_index() / lanes < job.view.rows.segments) pass(SpanRows(job, thread_index() / lanes));
 }
 
-template <void (SpanRows::*pass)(std::uint32_t) const>
-__global__ void rows_kernel(const __grid_constant__ SpanJob job) {
+template <class Pass>
+__device__ void for_row(const SpanJob& job, const Pass& pass) {
   if (thread_index() >= job.view.rows.count) return;
   const SpanRows rows(job, job.view.rows.segment[thread_index()]);
-  (rows.*pass)(thread_index() - rows.segment.first);
+  pass(rows, thread_index() - rows.segment.first);
+}
+
+__global__ void fit_kernel(const __grid_constant__ SpanJob job) {
+  for_segment(job, 1, [](const SpanRows& rows) { rows.fit(); });
+}
+__global__ void append_kernel(const __grid_constant__ SpanJob job) {
+  for_row(job, [](const SpanRows& rows, std::uint32_t i) { rows.append(i); });
+}
+__global__ void order_kernel(const __grid_constant__ SpanJob job) {
+  for_segment(job, 32, [](const SpanRows& rows) { rows.put_in_order(); });
+}
+__global__ void fronts_kernel(const __grid_constant__ SpanJob job) {
+  for_row(job, [](const SpanRows& rows, std::uint32_t i) { rows.find_front(i); });
+}
+__global__ void blocks_kernel(const __grid_constant__ SpanJob job) {
+  for_segment(job, 1, [](const SpanRows& rows) { rows.cut_blocks(); });
+}
+__global__ void results_kernel(const __grid_constant__ SpanJob job) {
+  for_row(job, [](const SpanRows& rows, std::uint32_t i) { rows.write_result(i); });
+}
+__global__ void commit_kernel(const __grid_constant__ SpanJob job) {
+  for_segment(job, 1, [](const SpanRows& rows) { rows.commit(); });
 }
 
 /// One copy of this long code serves both kernels.
@@ -44,7 +66,7 @@ __global__ void __launch_bounds__(threads) folds_kernel(const __grid_constant__ 
 }
 
 /// All passes, with a warp for each segment. When it `resumes`, only those go on that waited for room.
-__global__ void __launch_bounds__(threads) few_rows_kernel(const __grid_constant__ SpanJob job, bool resumes) {
+__global__ void __launch_bounds__(threads) all_passes_kernel(const __grid_constant__ SpanJob job, bool resumes) {
   if (thread_index() / 32 >= job.view.rows.segments) return;
   const SpanRows rows(job, thread_index() / 32);
   const std::uint32_t lane = threadIdx.x % 32;
@@ -95,19 +117,19 @@ void SpanWindows::run(PoolingAllocator& device, const FrameView& view, Scratch& 
     const std::uint32_t by_row = blocks_for(view.rows.count, threads);
     if (view.rows.count <= few_rows) {
       for (bool resumes = false; !resumes || device.finish_resizes(); resumes = true)
-        launch(few_rows_kernel, {dim3(by_warp, count), threads, device.stream()}, job, resumes);
+        launch(all_passes_kernel, {dim3(by_warp, count), threads, device.stream()}, job, resumes);
       return;
     }
     do {
-      pass(segments_kernel<&SpanRows::fit>, by_segment);
+      pass(fit_kernel, by_segment);
     } while (device.finish_resizes());
-    pass(rows_kernel<&SpanRows::append>, by_row);
-    pass(segments_kernel<&SpanRows::put_in_order, 32>, by_warp);
-    pass(rows_kernel<&SpanRows::find_front>, by_row);
-    pass(segments_kernel<&SpanRows::cut_blocks>, by_segment);
+    pass(append_kernel, by_row);
+    pass(order_kernel, by_warp);
+    pass(fronts_kernel, by_row);
+    pass(blocks_kernel, by_segment);
     launch(folds_kernel, {dim3(2, count, std::min(by_row, 65'535U)), threads, device.stream()}, job);
-    pass(rows_kernel<&SpanRows::write_result>, by_row);
-    pass(segments_kernel<&SpanRows::commit>, by_segment);
+    pass(results_kernel, by_row);
+    pass(commit_kernel, by_segment);
     device.finish_resizes();
   });
 }
