@@ -54,11 +54,11 @@ std::string caps_of(const Frame& frame) {
   }
   std::string text;
   if (steps > 0) {
-    text += fmt::format("{}: a window by duration holds up to {} a symbol (max_steps = {})\n", frame.name,
+    text += fmt::format("{}: a window by duration holds up to {} a symbol, in further memory (max_steps = {})\n", frame.name,
                         counted(steps, "step"), frame.max_steps);
   }
   if (keys > 0) {
-    text += fmt::format("{}: per() keeps up to {} a symbol (max_keys = {})\n", frame.name,
+    text += fmt::format("{}: per() keeps up to {} a symbol, in further memory (max_keys = {})\n", frame.name,
                         counted(keys, "key"), frame.max_keys);
   }
   if (frame.covariance != no_node) {

@@ -274,8 +274,7 @@ def test_a_start_does_not_fail_on_formulas_that_the_configuration_has_lost(tapew
     def capped():
         resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
 
-    heavy = values(total="cumsum(size)") + "signals.low = 'price < ts_sum(notional, 5m) / ts_sum(size, 5m)'\n"
-    heavy += "signals.wide = 'stddev(price, 5m) > 100'\n"
+    heavy = values(total="cumsum(size)") + "signals.wide = 'stddev(price, 30000) > 100'\n"
     daemon = started(tapewarp, heavy + LIVE, trades((1, 10)), preexec_fn=capped)
     if has_checkpoint:
         daemon.stop()
