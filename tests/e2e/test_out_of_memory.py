@@ -103,7 +103,7 @@ def test_without_a_recording_it_ends(tapewarp):
 def test_windows_by_duration_take_only_what_they_hold(tapewarp):
     config = LIGHT + 'values.vwap5 = "ts_sum(price * size, 5m) / ts_sum(size, 5m)"\n' + LIVE
     daemon = Daemon(tapewarp, config, "--backend", "cpu", preexec_fn=capped)
-    daemon.end(HEADER + trades(*((2, 7, f"S{n}") for n in range(12_000))))
+    daemon.end(trades(*((2, 7, f"S{n}") for n in range(12_000))))
     assert column(tapewarp, "tick.csv", "vwap5") == [7] * 12_000
 
 
@@ -111,6 +111,6 @@ def test_keys_that_outgrow_the_memory_are_taped(tapewarp):
     windows = " + ".join(f"stddev(price, {n}s)" for n in range(1, 151))
     config = LIGHT + f'signals.wide = "per(price, {windows}) < 0"\n' + LIVE
     daemon = Daemon(tapewarp, config, "--backend", "cpu", preexec_fn=capped)
-    daemon.end(HEADER + trades(*((2, price) for price in range(20_000))), status=1)
+    daemon.end(trades(*((2, price) for price in range(20_000))), status=1)
     assert TAPING in daemon.log
     assert taped(tapewarp).price.tolist() == list(range(20_000))
