@@ -84,4 +84,8 @@ void Program::add_scores(Device& device, const ScoreJob& job) {
   score_adder_->add(device.pool(), job);
 }
 
+void Program::forget(std::span<const SymbolId> symbols) {
+  sorted_windows_->forget(symbols);
+}
+
 }  // namespace tapewarp::cpu

@@ -26,6 +26,8 @@ class Program {
   void run(Device& device, std::size_t first_stage, std::size_t end_stage, const FrameView& view);
   void run_across(Device& device, std::size_t stage, const FrameView& view, const StepRows& steps);
   void add_scores(Device& device, const ScoreJob& job);
+  /// Frees what it has derived from these symbols' state.
+  void forget(std::span<const SymbolId> symbols);
 
  private:
   Worker& worker(Device& device, unsigned index);

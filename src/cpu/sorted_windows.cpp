@@ -104,4 +104,10 @@ void SortedWindows::prepare(const Rows& rows) {
   if (symbols_[symbol]) symbols_[symbol]->windows.erase(name);
 }
 
+void SortedWindows::forget(std::span<const SymbolId> symbols) {
+  for (const SymbolId symbol : symbols) {
+    if (symbol < symbols_.size()) symbols_[symbol].reset();
+  }
+}
+
 }  // namespace tapewarp::cpu

@@ -34,6 +34,7 @@ class SortedWindows {
                double* out);
   /// For a window by duration that has become short.
   void forget(SymbolId symbol, Name name);
+  void forget(std::span<const SymbolId> symbols);
 
  private:
   struct OfSymbol;

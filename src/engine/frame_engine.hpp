@@ -113,6 +113,7 @@ class FrameEngine {
   /// `ids` are the same, where the back end reads them.
   void forget(std::span<const SymbolId> symbols, const SymbolId* ids) {
     const auto count = static_cast<std::uint32_t>(symbols.size());
+    if constexpr (Device::is_host) program_.forget(symbols);
     release_blocks(device_, view_, schedule_.fields, ids, count);
     clear_records(device_, view_.state, view_.state_bytes, ids, count);
     clear_records(device_, view_.cache, view_.cache_bytes, ids, count);

@@ -7,6 +7,7 @@
 #include "engine/actions/refusal.hpp"
 #include "engine/actions/rescaling.hpp"
 #include "engine/batch.hpp"
+#include "engine/clearing.hpp"
 #include "engine/device.hpp"
 #include "engine/frame_view.hpp"
 
@@ -44,19 +45,7 @@ void rescale_state(Device& device, const FrameView& view, const SymbolId* symbol
         }
       });
   // The sums of windows are then made again from their history, as after a restart.
-  std::byte* const caches = view.cache;
-  const std::size_t cache_bytes = view.cache_bytes;
-  constexpr std::size_t piece = 1024;
-  device.for_each_cell(
-      count, static_cast<std::uint32_t>((cache_bytes + piece - 1) / piece),
-      TAPEWARP_BODY(std::uint32_t i, std::uint32_t j) {
-        std::byte* cache = caches + symbols[i] * cache_bytes;
-        for (std::size_t at = j * piece; at < (j + 1) * piece && at < cache_bytes;
-             at += sizeof(std::uint64_t)) {
-          std::uint64_t& word = *reinterpret_cast<std::uint64_t*>(cache + at);
-          if (word != 0) word = 0;
-        }
-      });
+  clear_records(device, view.cache, view.cache_bytes, symbols, count);
 }
 
 /// Puts all that the frames remember of a symbol into its new units, between two batches. It analyses the
