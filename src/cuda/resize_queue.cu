@@ -4,10 +4,16 @@
 namespace tapewarp::cuda {
 namespace {
 
+constexpr unsigned threads = 128;
+
 /// The second dimension shares out each block.
-__global__ void move_kernel(const Resize* queue, std::uint64_t* const* new_blocks, std::uint32_t* queued) {
-  const Resize resize = queue[blockIdx.x];
-  move_block(resize, new_blocks[blockIdx.x], blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x);
+__global__ void move_kernel(const ResizeQueue::Move* moves, std::uint32_t* queued) {
+  __shared__ alignas(ResizeQueue::Move) std::uint64_t words[sizeof(ResizeQueue::Move) / sizeof(std::uint64_t)];
+  if (threadIdx.x < std::size(words))
+    words[threadIdx.x] = reinterpret_cast<const std::uint64_t*>(moves + blockIdx.x)[threadIdx.x];
+  __syncthreads();
+  const ResizeQueue::Move move = *reinterpret_cast<const ResizeQueue::Move*>(words);
+  move_block(move.resize, move.to, blockIdx.y * threads + threadIdx.x, gridDim.y * threads);
   if (blockIdx.x + blockIdx.y + threadIdx.x == 0) *queued = 0;
 }
 
@@ -16,37 +22,33 @@ __global__ void move_kernel(const Resize* queue, std::uint64_t* const* new_block
 Resizer ResizeQueue::resizer(Allocator& device) {
   if (resizer_.queue == nullptr) {
     resizer_.queued = queued_.reserve(device, 1);
-    resizer_.is_pending = is_pending_.reserve(device, 1);
-    *resizer_.is_pending = 0;
+    resizer_.is_awaited = is_awaited_.reserve(device, 1);
+    *resizer_.is_awaited = 0;
+    moves_.reserve_exactly(device, Resizer::max_queued);
     resizer_.queue = queue_.reserve_exactly(device, Resizer::max_queued);
+    std::fill_n(resizer_.queue, Resizer::max_queued, Resize{});
   }
   return resizer_;
 }
 
 bool ResizeQueue::finish(Allocator& device) {
   TAPEWARP_CUDA_CHECK(cudaStreamSynchronize(device.stream()));
-  if (std::exchange(*resizer_.is_pending, 0) == 0) return false;
+  Move* const moves = moves_.data();
   std::uint32_t count = 0;
-  device.download(&count, resizer_.queued, sizeof count);
-  taken_.resize(std::min(count, std::uint32_t{Resizer::max_queued}));
-  device.download(taken_.data(), resizer_.queue, taken_.size() * sizeof(Resize));
-
-  std::vector<std::uint64_t*> blocks;
   std::size_t largest = 0;
-  for (const Resize& resize : taken_) {
-    blocks.push_back(resizer_.pool->take(resize));
+  for (; count < Resizer::max_queued && resizer_.queue[count].owner != nullptr; ++count) {
+    const Resize resize = std::exchange(resizer_.queue[count], {});
+    moves[count] = {resize, resizer_.pool->take(resize)};
     largest = std::max<std::size_t>(
         largest, resize.shape.is_table() ? resize.shape.words(resize.capacity) : resize.end - resize.first);
   }
+  if (count == 0) return false;
   // Only now, as the old blocks are read while the new ones are written.
-  for (const Resize& resize : taken_) resizer_.pool->give_back(resize);
-  constexpr unsigned threads = 128;
-  const std::uint32_t shares = std::clamp<std::uint32_t>(blocks_for(largest, 16 * threads), 1,
-                                                         4 * Resizer::max_queued / taken_.size());
-  std::uint64_t* const* on_card = new_blocks_.assign(device, blocks);
-  launch(move_kernel, {dim3(taken_.size(), std::min(shares, 256U)), threads, device.stream()}, resizer_.queue,
-         on_card, resizer_.queued);
-  return true;
+  for (std::uint32_t i = 0; i < count; ++i) resizer_.pool->give_back(moves[i].resize);
+  const std::uint32_t shares =
+      std::clamp<std::uint32_t>(blocks_for(largest, 16 * threads), 1, std::clamp(8192 / count, 1U, 256U));
+  launch(move_kernel, {dim3(count, shares), threads, device.stream()}, moves, resizer_.queued);
+  return std::exchange(*resizer_.is_awaited, 0) != 0;
 }
 
 }  // namespace tapewarp::cuda

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "cuda/allocator.cuh"
 #include "engine/pool/state_pool.hpp"
 
@@ -10,19 +8,23 @@ namespace tapewarp::cuda {
 /// The blocks that kernels have asked the pool for. The host chooses them, and the card moves their contents.
 class ResizeQueue {
  public:
+  struct Move {
+    Resize resize;
+    std::uint64_t* to;
+  };
+
   /// The pool outlives its use.
   void use(StatePool& pool) { resizer_.pool = &pool; }
   Resizer resizer(Allocator& device);
-  /// Waits for the kernels, and returns whether they asked for any.
+  /// Waits for the kernels, and returns whether any of them awaits a block.
   bool finish(Allocator& device);
 
  private:
   Resizer resizer_;
-  Array<Resize> queue_;
+  Array<Resize, Place::host> queue_;  // it ends at the first without an owner
   Array<std::uint32_t, Place::state> queued_;
-  Array<std::uint32_t, Place::host> is_pending_;
-  Array<std::uint64_t*> new_blocks_;
-  std::vector<Resize> taken_;
+  Array<std::uint32_t, Place::host> is_awaited_;
+  Array<Move, Place::host> moves_;
 };
 
 }  // namespace tapewarp::cuda

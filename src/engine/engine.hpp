@@ -139,6 +139,7 @@ class Engine final : public Backend {
   void make_room_for(std::uint32_t symbols) {
     symbols_ = std::max(symbols_, symbols);
     if (symbols <= room_) return;
+    pool_.trim();
     room_ = budget_.room_for(symbols);
     for (auto& frame : frames_) frame.make_room_for(room_);
     for (ColumnState& state : further_.states()) state.make_room_for(device_, room_);

@@ -35,24 +35,25 @@ void StateBudget::add(const Frame& frame, const Schedule& schedule) {
 }
 
 std::size_t StateBudget::room_for(std::size_t symbols) {
-  const std::size_t most = (bytes_ - pooled_) / std::max<std::size_t>(per_symbol_, 1);
+  const std::size_t left = bytes_ - pooled_ * pool_weight_;
+  const std::size_t most = left / std::max<std::size_t>(per_symbol_, 1);
   if (symbols <= most) return room_ = std::min(most, symbols + symbols / 4);
   throw StateTooLarge(fmt::format(
       "the state would not fit in memory: {} symbols at {} bytes each need {:.2f} GiB, and {} has {:.2f} GiB "
       "for it; frame '{}' takes the most, so shorten its windows or choose fewer symbols",
       symbols, per_symbol_, gib(static_cast<double>(symbols) * static_cast<double>(per_symbol_)), memory_,
-      gib(static_cast<double>(bytes_ - pooled_)), largest_frame_));
+      gib(static_cast<double>(left)), largest_frame_));
 }
 
 std::size_t StateBudget::take_for_pool(std::size_t least, std::size_t wanted) {
-  const std::size_t for_pool = bytes_ - room_ * per_symbol_;
-  if (pooled_ + least > for_pool) {
+  if (!pool_may_take(least)) {
+    const std::size_t for_pool = (bytes_ - room_ * per_symbol_) / pool_weight_;
     throw StateTooLarge(fmt::format(
         "the state would not fit in memory: windows by duration and the keys of `per` need more than the "
         "{:.2f} GiB that {} has for them; shorten the windows, or set max_steps or max_keys",
         gib(static_cast<double>(for_pool)), memory_));
   }
-  const std::size_t taken = pooled_ + wanted <= for_pool ? wanted : least;
+  const std::size_t taken = pool_may_take(wanted) ? wanted : least;
   pooled_ += taken;
   return taken;
 }

@@ -16,7 +16,8 @@ class CountedMemory final : public Memory {
     bytes += wanted;
     return ::operator new(wanted);
   }
-  void release(void* block, std::size_t /*bytes*/, Place /*place*/) noexcept override {
+  void release(void* block, std::size_t freed, Place /*place*/) noexcept override {
+    bytes -= freed;
     ::operator delete(block);
   }
   void upload(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/) override {
@@ -62,6 +63,20 @@ TEST_CASE("a pool refuses to pass the memory, and names what to do") {
   CHECK_THROWS_WITH(Resizer{&pool}({&other, other, {1, 0}, 1 << 16}),
                     ContainsSubstring("would not fit") && ContainsSubstring("max_steps"));
   CHECK(memory.bytes <= 1 << 20);
+}
+
+TEST_CASE("a ring that keeps doubling leaves nothing behind, and its memory can go to symbols") {
+  CountedMemory memory;
+  StateBudget budget(13 << 20, "the test");
+  budget.add_shared(1 << 20);
+  StatePool pool(memory, budget);
+  const Resizer resize{&pool};
+  Block ring{};
+  for (std::uint64_t capacity = 8; capacity <= 1 << 20; capacity *= 2) resize({&ring, ring, {1, 0}, capacity});
+  resize({&ring, ring, {1, 0}, 0});
+  pool.trim();
+  CHECK(memory.bytes == 0);
+  CHECK(budget.room_for(13) == 13);
 }
 
 /// Three symbols, whose rate swings a thousandfold. Sizes are whole, so that any order sums them exactly.

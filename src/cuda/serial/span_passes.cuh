@@ -173,10 +173,13 @@ struct SpanRows {
       const std::size_t width = step.shape.item_words;
       for (std::size_t w = 0; w < width; ++w) (&state.prefix<double>())[w] = prefixes<double>()[last * width + w];
     }
-    // The rings had room for the whole batch, and the symbol may never step again.
+    // The rings had room for the whole batch, and the symbol may never step again. Or they are nearly full, and
+    // the next batch need not wait for more.
     const std::uint64_t kept = state.kept(step.most_kept);
-    if (state.block.capacity > max_idle_capacity && 8 * kept < state.block.capacity)
-      job.resize(state.resized(step.shape, kept + 1, step.most_kept));
+    const std::uint64_t capacity = state.block.capacity;
+    const std::uint64_t soon = kept + kept / 16 + 2;
+    if ((capacity > max_idle_capacity && 8 * kept < capacity) || (step.duration != 0 && soon > capacity))
+      job.resize.ask_ahead(state.resized(step.shape, soon, step.most_kept));
   }
 
  private:

@@ -51,14 +51,16 @@ __device__ __noinline__ void fold(const SpanJob& job, std::uint32_t row, bool be
 }
 
 /// The first rows tend to be the busiest symbols', whose blocks take longest. So the tasks and the two
-/// directions take turns, by the first dimension, and the third has the rows.
-__global__ void __launch_bounds__(threads) folds_kernel(const __grid_constant__ SpanJob job) {
+/// directions take turns, by the first dimension, and the third has the rows. Few rows begin a block, so a
+/// warp has its block of threads to itself.
+__global__ void __launch_bounds__(32) folds_kernel(const __grid_constant__ SpanJob job) {
   const SpanWindows::Task& task = job.tasks[blockIdx.y];
   if (!ops::is_in<OpClass::window>(task.node.step.op)) return;
   const std::uint32_t count = job.view.rows.count;
   const std::uint32_t* block_ends =
       reinterpret_cast<const std::uint32_t*>(job.scratch + task.scratch_at * count) + 2 * std::size_t{count};
-  for (std::uint32_t first = blockIdx.z * threads; first < count; first += gridDim.z * threads) {
+  const std::uint32_t share = blocks_for(count, 32 * gridDim.z) * 32;
+  for (std::uint32_t first = blockIdx.z * share; first < min(count, (blockIdx.z + 1) * share); first += 32) {
     const std::uint32_t row = first + threadIdx.x;
     const bool begins_block = row < count && block_ends[row] != 0;
     if (__any_sync(all_lanes, begins_block)) fold(job, row, begins_block, blockIdx.x == 0);
@@ -127,7 +129,7 @@ void SpanWindows::run(PoolingAllocator& device, const FrameView& view, Scratch& 
     pass(order_kernel, by_warp);
     pass(fronts_kernel, by_row);
     pass(blocks_kernel, by_segment);
-    launch(folds_kernel, {dim3(2, count, std::min(by_row, 65'535U)), threads, device.stream()}, job);
+    launch(folds_kernel, {dim3(2, count, std::min(by_row, 65'535U)), 32, device.stream()}, job);
     pass(results_kernel, by_row);
     pass(commit_kernel, by_segment);
     device.finish_resizes();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -22,9 +21,15 @@ class StatePool {
   std::uint64_t* take(const Resize& resize);
   /// Its old block, once that has been moved.
   void give_back(const Resize& resize);
+  /// Frees the chunks of memory in which no block is left.
+  void trim();
 
  private:
   using Start = std::uint64_t*;
+  struct Chunk {
+    Array<std::uint64_t, Place::state> memory;
+    std::size_t words;
+  };
 
   void add_chunk(std::size_t least_words);
   void join_neighbours();
@@ -33,7 +38,7 @@ class StatePool {
   Memory& memory_;
   StateBudget& budget_;
   std::mutex mutex_;
-  std::deque<Array<std::uint64_t, Place::state>> chunks_;
+  std::map<Start, Chunk> chunks_;
   std::size_t chunk_words_ = 0;
   std::map<std::size_t, std::vector<Start>> free_;  // by words
   std::size_t unjoined_words_ = 0;
@@ -42,22 +47,29 @@ class StatePool {
 /// How a kernel asks for a `Resize`. The host does it at once, and says so. On a card it is noted, as far as
 /// there is room, and done by `Device::finish_resizes`. Then the kernel is run again.
 struct Resizer {
-  static constexpr std::uint32_t max_queued = 1 << 16;
+  static constexpr std::uint32_t max_queued = 1 << 14;
 
   StatePool* pool = nullptr;
-  Resize* queue = nullptr;
+  Resize* queue = nullptr;  ///< on the host, like `is_awaited`
+  std::uint32_t* is_awaited = nullptr;
   std::uint32_t* queued = nullptr;
-  std::uint32_t* is_pending = nullptr;  ///< on the host
 
   TAPEWARP_SHARED bool operator()(const Resize& resize) const {
+    ask_ahead(resize);
 #ifdef __CUDA_ARCH__
-    const std::uint32_t place = atomicAdd(queued, 1);
-    if (place == 0) *is_pending = 1;
-    if (place < max_queued) queue[place] = resize;
+    *is_awaited = 1;
     return false;
 #else
-    resize_now(resize);
     return true;
+#endif
+  }
+
+  /// For one that no kernel has to run again for.
+  TAPEWARP_SHARED void ask_ahead(const Resize& resize) const {
+#ifdef __CUDA_ARCH__
+    if (const std::uint32_t place = atomicAdd(queued, 1); place < max_queued) queue[place] = resize;
+#else
+    resize_now(resize);
 #endif
   }
 
