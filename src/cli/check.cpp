@@ -54,8 +54,9 @@ std::string caps_of(const Frame& frame) {
   }
   std::string text;
   if (steps > 0) {
-    text += fmt::format("{}: a window by duration holds up to {} a symbol, in further memory (max_steps = {})\n", frame.name,
-                        counted(steps, "step"), frame.max_steps);
+    text +=
+        fmt::format("{}: a window by duration holds up to {} a symbol, in further memory (max_steps = {})\n",
+                    frame.name, counted(steps, "step"), frame.max_steps);
   }
   if (keys > 0) {
     text += fmt::format("{}: per() keeps up to {} a symbol, in further memory (max_keys = {})\n", frame.name,

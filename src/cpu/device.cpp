@@ -28,7 +28,8 @@ std::string Device::name() const {
 }
 
 StateBudget Device::state_budget() {
-  // Beside what lies in the pool are the sorted copies of some windows, and the copies that a checkpoint makes.
+  // Beside what lies in the pool are the sorted copies of some windows, and the copies that a checkpoint
+  // makes.
   constexpr std::size_t pool_weight = 3;
   const std::size_t bytes = machine_memory() / 8 * 7;
   if (memory_ulimit() < bytes) return {memory_ulimit(), "the process's ulimit", pool_weight};

@@ -33,7 +33,8 @@ struct Job {
 /// An undefined price would make the high and the low depend on the order.
 __device__ bool has_prices(const ops::TradeBar::Entry& trade) {
   return ops::is_defined(trade.price) &&
-         (trade.range == nullptr || ops::is_defined(trade.range->open + trade.range->high + trade.range->low));
+         (trade.range == nullptr ||
+          ops::is_defined(trade.range->open + trade.range->high + trade.range->low));
 }
 __device__ bool has_prices(const ops::QuoteBar& /*quote*/) {
   return true;
@@ -58,13 +59,15 @@ __global__ void summaries_kernel(const __grid_constant__ Job<Bar> job) {
   job.tiles[tile].run_end = 0;
 }
 
-/// All lanes have the same `bar`, and call these together. They return false for a tile that they cannot take.
+/// All lanes have the same `bar`, and call these together. They return false for a tile that they cannot
+/// take.
 __device__ bool merge(ops::QuoteBar& bar, const Summary<ops::QuoteBar>& tile, const ops::QuoteBar& /*own*/) {
   bar.add(tile.bar);
   return true;
 }
 
-__device__ bool merge(ops::TradeBar& bar, const Summary<ops::TradeBar>& tile, const ops::TradeBar::Entry& own) {
+__device__ bool merge(ops::TradeBar& bar, const Summary<ops::TradeBar>& tile,
+                      const ops::TradeBar::Entry& own) {
   // Until then, special trades set the open.
   if (!tile.can_merge || !ops::is_defined(bar.close)) return false;
   const ops::TradeBar& prices = tile.bar;
@@ -84,7 +87,10 @@ __device__ bool merge(ops::TradeBar& bar, const Summary<ops::TradeBar>& tile, co
   terms[3][lane] = {own.side == Side::sell ? own.size : 0, 1};
   __syncwarp();
   const unsigned which = lane % 4;
-  double sum = which == 0 ? bar.volume : which == 1 ? bar.notional : which == 2 ? bar.buy_volume : bar.sell_volume;
+  double sum = which == 0   ? bar.volume
+               : which == 1 ? bar.notional
+               : which == 2 ? bar.buy_volume
+                            : bar.sell_volume;
 #pragma unroll
   for (std::uint32_t i = 0; i < tile_rows; ++i) sum = fma(terms[which][i].x, terms[which][i].y, sum);
   bar.volume = __shfl_sync(all_lanes, sum, 0);
@@ -122,7 +128,8 @@ class Run {
       for (; tiles != 0; tiles &= tiles - 1) {
         const std::uint32_t i = __ffs(tiles) - 1;
         const std::uint32_t other = first + i;
-        if ((mixed_tiles >> i & 1) != 0 || !add_whole(job_.summaries[other], own_entry(other))) add_each(other);
+        if ((mixed_tiles >> i & 1) != 0 || !add_whole(job_.summaries[other], own_entry(other)))
+          add_each(other);
       }
     }
   }
@@ -179,7 +186,8 @@ __global__ void __launch_bounds__(threads) runs_kernel(const __grid_constant__ J
   const std::uint32_t tile = (blockIdx.x * threads + threadIdx.x) / 32;
   if (tile >= job.count) return;
   const Summary<Bar>& own = job.summaries[tile];
-  if (own.end == mixed || (tile > 0 && (&own - 1)->end == own.end && (&own - 1)->symbol == own.symbol)) return;
+  if (own.end == mixed || (tile > 0 && (&own - 1)->end == own.end && (&own - 1)->symbol == own.symbol))
+    return;
   Run<Bar> run(job, tile);
   run.catch_up(tile);
   run.run(tile);
@@ -188,8 +196,9 @@ __global__ void __launch_bounds__(threads) runs_kernel(const __grid_constant__ J
 }  // namespace
 
 template <class Bar>
-void sum_bar_tiles(Allocator& device, Array<std::byte>& scratch, const FrameView& view, std::uint32_t capacity,
-                   const Rows& ticks, const Booking<Bar>* bookings, typename BarTiles<Bar>::Tile* tiles) {
+void sum_bar_tiles(Allocator& device, Array<std::byte>& scratch, const FrameView& view,
+                   std::uint32_t capacity, const Rows& ticks, const Booking<Bar>* bookings,
+                   typename BarTiles<Bar>::Tile* tiles) {
   static_assert(tile_rows == BarTiles<Bar>::rows);
   const std::uint32_t count = ticks.count / tile_rows;
   auto* summaries = reinterpret_cast<Summary<Bar>*>(scratch.reserve(device, count * sizeof(Summary<Bar>)));

@@ -8,7 +8,8 @@ constexpr unsigned threads = 128;
 
 /// The second dimension shares out each block.
 __global__ void move_kernel(const ResizeQueue::Move* moves, std::uint32_t* queued) {
-  __shared__ alignas(ResizeQueue::Move) std::uint64_t words[sizeof(ResizeQueue::Move) / sizeof(std::uint64_t)];
+  __shared__ alignas(ResizeQueue::Move)
+      std::uint64_t words[sizeof(ResizeQueue::Move) / sizeof(std::uint64_t)];
   if (threadIdx.x < std::size(words))
     words[threadIdx.x] = reinterpret_cast<const std::uint64_t*>(moves + blockIdx.x)[threadIdx.x];
   __syncthreads();

@@ -29,7 +29,9 @@ class StateBudget {
   std::size_t room_for(std::size_t symbols);
   /// Returns `wanted` bytes, or only `least` where those do not fit. Throws StateTooLarge.
   std::size_t take_for_pool(std::size_t least, std::size_t wanted);
-  bool pool_may_take(std::size_t bytes) const { return (pooled_ + bytes) * pool_weight_ <= bytes_ - room_ * per_symbol_; }
+  bool pool_may_take(std::size_t bytes) const {
+    return (pooled_ + bytes) * pool_weight_ <= bytes_ - room_ * per_symbol_;
+  }
   void return_from_pool(std::size_t bytes) { pooled_ -= bytes; }
 
  private:

@@ -13,7 +13,8 @@ TEST_CASE("the bars of busy symbols, closed and forming, give the same bits", "[
   for (const std::string every : {"30ms", "1s", "1m", "40000 volume"}) {
     const std::string name = "f" + std::to_string(toml.size());
     toml += fmt::format("[frames.{}]\nevery = '{}'\n", name, every);
-    for (const char* input : {"open", "high", "low", "close", "volume", "notional", "trades", "buy_volume", "sell_volume"}) {
+    for (const char* input :
+         {"open", "high", "low", "close", "volume", "notional", "trades", "buy_volume", "sell_volume"}) {
       toml += fmt::format("values.{0} = '{0}'\n", input);
       readings += fmt::format("values.{0}_{1} = 'forming({0}.{1})'\n", name, input);
     }

@@ -72,7 +72,8 @@ TEST_CASE("a ring that keeps doubling leaves nothing behind, and its memory can 
   StatePool pool(memory, budget);
   const Resizer resize{&pool};
   Block ring{};
-  for (std::uint64_t capacity = 8; capacity <= 1 << 20; capacity *= 2) resize({&ring, ring, {1, 0}, capacity});
+  for (std::uint64_t capacity = 8; capacity <= 1 << 20; capacity *= 2)
+    resize({&ring, ring, {1, 0}, capacity});
   resize({&ring, ring, {1, 0}, 0});
   pool.trim();
   CHECK(memory.bytes == 0);

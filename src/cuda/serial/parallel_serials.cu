@@ -102,9 +102,9 @@ ParallelSerials::ParallelSerials(PoolingAllocator& device, const Schedule& sched
       all_but_windows.push_back(serial);
     }
     const std::vector<KeyedGroup>& groups = parts_->keyed.groups[parts_->stages.size()];
-    StageOnCard& card =
-        parts_->stages.emplace_back(SerialList(device, schedule, all), SerialList(device, schedule, all_but_windows), SerialList(device, schedule, keyed),
-                                    SpanWindows(device, windows), SlotFinder(device, slots));
+    StageOnCard& card = parts_->stages.emplace_back(
+        SerialList(device, schedule, all), SerialList(device, schedule, all_but_windows),
+        SerialList(device, schedule, keyed), SpanWindows(device, windows), SlotFinder(device, slots));
     for (const KeyedGroup& group : groups) {
       GroupOnCard& added = card.groups.emplace_back(group, SerialList(device, schedule, group.loops));
       added.inputs.assign(device, group.inputs);

@@ -121,7 +121,8 @@ __device__ inline void fold_blocks(const SpanJob& job, std::uint32_t row, bool b
   const auto fold_all = [&](auto tag, auto direction) {
     const auto fold_at = [&](std::uint32_t first_row) {
       const SpanRows rows(job, job.view.rows.segment[first_row]);
-      return Fold<ops::Window<decltype(tag)::value>, decltype(direction)::value>(rows, first_row - rows.segment.first);
+      return Fold<ops::Window<decltype(tag)::value>, decltype(direction)::value>(
+          rows, first_row - rows.segment.first);
     };
     bool is_long = false;
     if (begins_block) {

@@ -106,8 +106,8 @@ struct SpanRows {
     if (step.duration != 0) {
       const Nanos* ring = stamps();
       const Nanos since = ring[(span.front + own) & mask] - step.duration;
-      const std::uint32_t within =
-          first_not_near(0, own, i + 1, [&](std::uint32_t k) { return ring[(span.front + k) & mask] <= since; });
+      const std::uint32_t within = first_not_near(
+          0, own, i + 1, [&](std::uint32_t k) { return ring[(span.front + k) & mask] <= since; });
       whole = within >= first && (span.dropped == 0 || span.dropped <= since);
       if (within < first) atomicMax(&note.dropped, ring[(span.front + first - 1) & mask]);
       first = max(first, within);
@@ -126,8 +126,8 @@ struct SpanRows {
     if (!is_window() || step.duration == 0) return;
     std::uint64_t pivot = front(0) > span.pivot ? span.steps : span.pivot;
     for (std::uint32_t begin = 0, length = 1; begin < segment.count; pivot = span.steps + begin) {
-      const std::uint32_t end =
-          first_not_near(begin + 1, segment.count, length, [&](std::uint32_t i) { return front(i) <= pivot; });
+      const std::uint32_t end = first_not_near(begin + 1, segment.count, length,
+                                               [&](std::uint32_t i) { return front(i) <= pivot; });
       block_ends()[begin] = end;
       length = end - begin;
       begin = end;
@@ -171,10 +171,11 @@ struct SpanRows {
       state.span.pivot = span.front + pivots()[last];
       state.derived = state.span.steps;
       const std::size_t width = step.shape.item_words;
-      for (std::size_t w = 0; w < width; ++w) (&state.prefix<double>())[w] = prefixes<double>()[last * width + w];
+      for (std::size_t w = 0; w < width; ++w)
+        (&state.prefix<double>())[w] = prefixes<double>()[last * width + w];
     }
-    // The rings had room for the whole batch, and the symbol may never step again. Or they are nearly full, and
-    // the next batch need not wait for more.
+    // The rings had room for the whole batch, and the symbol may never step again. Or they are nearly full,
+    // and the next batch need not wait for more.
     const std::uint64_t kept = state.kept(step.most_kept);
     const std::uint64_t capacity = state.block.capacity;
     const std::uint64_t soon = kept + kept / 16 + 2;

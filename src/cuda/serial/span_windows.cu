@@ -68,7 +68,8 @@ __global__ void __launch_bounds__(32) folds_kernel(const __grid_constant__ SpanJ
 }
 
 /// All passes, with a warp for each segment. When it `resumes`, only those go on that waited for room.
-__global__ void __launch_bounds__(threads) all_passes_kernel(const __grid_constant__ SpanJob job, bool resumes) {
+__global__ void __launch_bounds__(threads)
+    all_passes_kernel(const __grid_constant__ SpanJob job, bool resumes) {
   if (thread_index() / 32 >= job.view.rows.segments) return;
   const SpanRows rows(job, thread_index() / 32);
   const std::uint32_t lane = threadIdx.x % 32;
@@ -109,8 +110,9 @@ SpanWindows::SpanWindows(Memory& memory, std::span<const LoneNode> nodes) : coun
 
 void SpanWindows::run(PoolingAllocator& device, const FrameView& view, Scratch& scratch) const {
   for_each_launch(count_, [&](std::size_t first, std::size_t count) {
-    const SpanJob job{view, tasks_.data() + first, scratch.rows.reserve(device, scratch_words_ * view.rows.count),
-                  scratch.notes.reserve(device, count * view.rows.segments), device.resizer()};
+    const SpanJob job{view, tasks_.data() + first,
+                      scratch.rows.reserve(device, scratch_words_ * view.rows.count),
+                      scratch.notes.reserve(device, count * view.rows.segments), device.resizer()};
     const auto pass = [&](void (*kernel)(SpanJob), std::uint32_t blocks) {
       launch(kernel, {dim3(blocks, count), threads, device.stream()}, job);
     };

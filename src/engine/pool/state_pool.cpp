@@ -72,8 +72,10 @@ void StatePool::join_neighbours() {
 }
 
 void StatePool::add_chunk(std::size_t least_words) {
-  const std::size_t wanted = std::max({least_words, least_chunk_words, chunk_words_ / 8 / line_words * line_words});
-  const std::size_t all = budget_.take_for_pool(chunk_bytes(least_words), chunk_bytes(wanted)) / sizeof(std::uint64_t);
+  const std::size_t wanted =
+      std::max({least_words, least_chunk_words, chunk_words_ / 8 / line_words * line_words});
+  const std::size_t all =
+      budget_.take_for_pool(chunk_bytes(least_words), chunk_bytes(wanted)) / sizeof(std::uint64_t);
   Chunk chunk{.words = all - line_words};
   Start start = chunk.memory.reserve_exactly(memory_, all);
   free_[chunk.words].push_back(start);

@@ -29,7 +29,8 @@ struct BarTiles {
 
   /// The end of the whole tiles of one bar that begin at `row`, or else `row`.
   TAPEWARP_SHARED std::uint32_t run_end(std::uint32_t row) const {
-    if (tiles == nullptr || row % rows != 0 || row / rows >= count || tiles[row / rows].run_end == 0) return row;
+    if (tiles == nullptr || row % rows != 0 || row / rows >= count || tiles[row / rows].run_end == 0)
+      return row;
     return tiles[row / rows].run_end * rows;
   }
   /// `row` is the end of a whole tile.

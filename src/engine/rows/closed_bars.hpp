@@ -27,14 +27,16 @@ __device__ void fetch_at_once(T& to, const void* from, const void* later) {
 /// Adds ticks for as long as they are of the first one's period, in arrival order, which fixes the rounding
 /// of the sums. Returns where they end.
 template <class Bar>
-TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* next, const Booking<Bar>* end, [[maybe_unused]] const BarTiles<Bar>& tiles) {
+TAPEWARP_SHARED const Booking<Bar>* add_period(Bar& bar, const Booking<Bar>* next, const Booking<Bar>* end,
+                                               [[maybe_unused]] const BarTiles<Bar>& tiles) {
   const Nanos period = next->end;
 #ifdef __CUDA_ARCH__
   if (constexpr std::uint32_t rows = BarTiles<Bar>::rows; tiles.tiles != nullptr && end - next >= rows) {
     const auto row = static_cast<std::uint32_t>(next - tiles.bookings);
     const std::uint32_t tile = (row + rows - 1) / rows * rows;
     const std::uint32_t run_end = tiles.run_end(tile);
-    bool leads_there = run_end > tile && tiles.bookings + run_end <= end && tiles.bookings[tile].end == period;
+    bool leads_there =
+        run_end > tile && tiles.bookings + run_end <= end && tiles.bookings[tile].end == period;
     if (leads_there) {
 #pragma unroll 8
       for (std::uint32_t i = row; i < tile; ++i) leads_there &= tiles.bookings[i].end == period;
@@ -75,8 +77,9 @@ TAPEWARP_SHARED void add_to_bars(ops::OpenBars<Bar>& bars, std::uint32_t capacit
 /// same reason the state is not touched unless a bar `may_be_open` from an earlier batch, or stays open.
 template <class Bar, class Emit>
 TAPEWARP_SHARED void close_single_bars(ops::OpenBars<Bar>& bars, const Booking<Bar>* next,
-                                       const Booking<Bar>* end, const BarTiles<Bar>& tiles, Nanos closed_through, bool keeps_closed,
-                                       bool may_be_open, Emit& emit) {
+                                       const Booking<Bar>* end, const BarTiles<Bar>& tiles,
+                                       Nanos closed_through, bool keeps_closed, bool may_be_open,
+                                       Emit& emit) {
   using Entry = typename ops::OpenBars<Bar>::Entry;
   const bool was_open = may_be_open && bars.count > 0;
   if (!was_open && next == end) return;

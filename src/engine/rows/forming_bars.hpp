@@ -85,7 +85,8 @@ struct RowShares {
   /// Calls `use(symbol, range)`.
   template <class Use>
   TAPEWARP_SHARED void each(std::uint32_t share, const Use& use) const {
-    const RowRange own = length == 0 ? range_of_segment(rows, share) : RowRange{share * length, (share + 1) * length};
+    const RowRange own =
+        length == 0 ? range_of_segment(rows, share) : RowRange{share * length, (share + 1) * length};
     for (std::uint32_t row = own.begin; row < own.end && row < rows.count;) {
       const std::uint32_t segment_end = rows.first[rows.segment[row] + 1];
       const std::uint32_t end = segment_end < own.end ? segment_end : own.end;
@@ -131,52 +132,55 @@ void find_forming_bars(Device& device, const TimeBars<ops::TradeBar>& bars, cons
   const RowShares shares(rows, Device::is_host);
   device.for_each_heavy(
       shares.count(), TAPEWARP_BODY(std::uint32_t share) {
-       shares.each(share, [&](SymbolId symbol, RowRange own) {
-        TradeBars& open = earlier.of(symbol);
-        RowRange trades = range_of_segment(earlier.ticks, earlier.ticks.find(symbol));
-        std::uint32_t next = trades.begin;
-        std::uint32_t closed = 0;
-        Nanos closed_through = -never;
-        FormingBar bar{-never, {}};
-        ClosedPrice last{next};
-        for (std::uint32_t row = own.begin; row < own.end; ++row) {
-          const std::uint32_t event = rows.step[row];
-          if (closed < closing && closes_at[closed] <= event) {
-            closed = first_not(closed, closing, [&](std::uint32_t j) { return closes_at[j] <= event; });
-            closed_through = ends[closed - 1];
-          }
-          if (bar.end <= closed_through) {
-            // The next bar may hold trades that were passed over while this one was open.
-            bar = {never, {}};
-            for (std::uint32_t i = open.count; i > 0 && open.at(i - 1, capacity).end > closed_through; --i)
-              bar = open.at(i - 1, capacity);
-            while (trades.begin < trades.end &&
-                   (bookings[trades.begin].end <= closed_through || bookings[trades.begin].end == never))
-              trades.begin = std::max(trades.begin + 1, tiles.run_end(trades.begin));
-            next = trades.begin;
-          }
-          while (next < trades.end && earlier.ticks.step[next] <= event) {
-            const Booking<ops::TradeBar>& trade = bookings[next];
-            const bool is_its = trade.end > closed_through && trade.end <= bar.end && trade.end != never;
-            constexpr std::uint32_t tile = BarTiles<ops::TradeBar>::rows;
-            const auto has_come = [&](std::uint32_t i) { return earlier.ticks.step[i * tile + tile - 1] <= event; };
-            if (const std::uint32_t run_end = tiles.run_end(next); run_end > next && has_come(next / tile)) {
-              next = tile * first_not(next / tile + 1, run_end / tile, has_come);
-              if (is_its) bar = {trade.end, tiles.bar_before(next)};
-              continue;
+        shares.each(share, [&](SymbolId symbol, RowRange own) {
+          TradeBars& open = earlier.of(symbol);
+          RowRange trades = range_of_segment(earlier.ticks, earlier.ticks.find(symbol));
+          std::uint32_t next = trades.begin;
+          std::uint32_t closed = 0;
+          Nanos closed_through = -never;
+          FormingBar bar{-never, {}};
+          ClosedPrice last{next};
+          for (std::uint32_t row = own.begin; row < own.end; ++row) {
+            const std::uint32_t event = rows.step[row];
+            if (closed < closing && closes_at[closed] <= event) {
+              closed = first_not(closed, closing, [&](std::uint32_t j) { return closes_at[j] <= event; });
+              closed_through = ends[closed - 1];
             }
-            ++next;
-            if (!is_its) continue;
-            if (trade.end < bar.end) bar = {trade.end, ops::TradeBar::before(trade.entry)};
-            bar.bar.add(trade.entry);
+            if (bar.end <= closed_through) {
+              // The next bar may hold trades that were passed over while this one was open.
+              bar = {never, {}};
+              for (std::uint32_t i = open.count; i > 0 && open.at(i - 1, capacity).end > closed_through; --i)
+                bar = open.at(i - 1, capacity);
+              while (trades.begin < trades.end &&
+                     (bookings[trades.begin].end <= closed_through || bookings[trades.begin].end == never))
+                trades.begin = std::max(trades.begin + 1, tiles.run_end(trades.begin));
+              next = trades.begin;
+            }
+            while (next < trades.end && earlier.ticks.step[next] <= event) {
+              const Booking<ops::TradeBar>& trade = bookings[next];
+              const bool is_its = trade.end > closed_through && trade.end <= bar.end && trade.end != never;
+              constexpr std::uint32_t tile = BarTiles<ops::TradeBar>::rows;
+              const auto has_come = [&](std::uint32_t i) {
+                return earlier.ticks.step[i * tile + tile - 1] <= event;
+              };
+              if (const std::uint32_t run_end = tiles.run_end(next);
+                  run_end > next && has_come(next / tile)) {
+                next = tile * first_not(next / tile + 1, run_end / tile, has_come);
+                if (is_its) bar = {trade.end, tiles.bar_before(next)};
+                continue;
+              }
+              ++next;
+              if (!is_its) continue;
+              if (trade.end < bar.end) bar = {trade.end, ops::TradeBar::before(trade.entry)};
+              bar.bar.add(trade.entry);
+            }
+            if (bar.bar.has_stand_in()) {
+              last.catch_up(closed_through, open, capacity, bookings, {trades.begin, next});
+              bar.bar.follow(ops::is_defined(last.price) ? last.price : earlier.last_price(symbol));
+            }
+            forming[row] = bar;
           }
-          if (bar.bar.has_stand_in()) {
-            last.catch_up(closed_through, open, capacity, bookings, {trades.begin, next});
-            bar.bar.follow(ops::is_defined(last.price) ? last.price : earlier.last_price(symbol));
-          }
-          forming[row] = bar;
-        }
-       });
+        });
       });
 }
 
@@ -191,28 +195,31 @@ void find_forming_bars(Device& device, const ThresholdBars& bars, const FrameVie
   const RowShares shares(rows, Device::is_host);
   device.for_each_heavy(
       shares.count(), TAPEWARP_BODY(std::uint32_t share) {
-       shares.each(share, [&](SymbolId symbol, RowRange own) {
-        const std::uint32_t theirs = ticks.find(symbol);
-        RowRange trades = range_of_segment(ticks, theirs);
-        ops::TradeBar bar = theirs != Rows::no_segment
-                                ? carried[theirs]
-                                : *view.state_at<ops::TradeBar>(symbol, Schedule::bars_offset);
-        if (theirs != Rows::no_segment) {
-          // Bars that closed before the first row do not matter.
-          const std::uint32_t come = first_not(trades.begin, trades.end, [&](std::uint32_t i) { return ticks.step[i] <= rows.step[own.begin]; });
-          if (closed_before[come] > closed_before[trades.begin]) bar = {};
-          trades.begin = first_not(trades.begin, come, [&](std::uint32_t i) { return closed_before[i] < closed_before[come]; });
-        }
-        for (std::uint32_t row = own.begin; row < own.end; ++row) {
-          for (; trades.begin < trades.end && ticks.step[trades.begin] <= rows.step[row]; ++trades.begin) {
-            if (bar.is_blank()) bar = ops::TradeBar::before(entries[trades.begin]);
-            bar.add(entries[trades.begin]);
-            if (last_prices != nullptr) bar.follow(last_prices[trades.begin]);
-            if (closed_before[trades.begin + 1] > closed_before[trades.begin]) bar = {};
+        shares.each(share, [&](SymbolId symbol, RowRange own) {
+          const std::uint32_t theirs = ticks.find(symbol);
+          RowRange trades = range_of_segment(ticks, theirs);
+          ops::TradeBar bar = theirs != Rows::no_segment
+                                  ? carried[theirs]
+                                  : *view.state_at<ops::TradeBar>(symbol, Schedule::bars_offset);
+          if (theirs != Rows::no_segment) {
+            // Bars that closed before the first row do not matter.
+            const std::uint32_t come = first_not(trades.begin, trades.end, [&](std::uint32_t i) {
+              return ticks.step[i] <= rows.step[own.begin];
+            });
+            if (closed_before[come] > closed_before[trades.begin]) bar = {};
+            trades.begin = first_not(trades.begin, come,
+                                     [&](std::uint32_t i) { return closed_before[i] < closed_before[come]; });
           }
-          forming[row] = {never, bar};
-        }
-       });
+          for (std::uint32_t row = own.begin; row < own.end; ++row) {
+            for (; trades.begin < trades.end && ticks.step[trades.begin] <= rows.step[row]; ++trades.begin) {
+              if (bar.is_blank()) bar = ops::TradeBar::before(entries[trades.begin]);
+              bar.add(entries[trades.begin]);
+              if (last_prices != nullptr) bar.follow(last_prices[trades.begin]);
+              if (closed_before[trades.begin + 1] > closed_before[trades.begin]) bar = {};
+            }
+            forming[row] = {never, bar};
+          }
+        });
       });
 }
 

@@ -96,7 +96,8 @@ class TimeBars {
           if (first == ticks.count) return;
           auto& bars = *view.state_at<ops::OpenBars<Bar>>(ticks.symbol[first], Schedule::bars_offset);
           auto none_closes = [](const typename ops::OpenBars<Bar>::Entry&) {};
-          add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], tiles, none_closes);
+          add_to_bars(bars, capacity, bookings + first, bookings + ticks.first[segment + 1], tiles,
+                      none_closes);
         });
   }
 
@@ -186,7 +187,7 @@ class TimeBars {
             .carries = carried > 0,
             .gaps = gaps,
             .starts = starts(),
-.tiles = tiles_};
+            .tiles = tiles_};
   }
 
   /// One input of the rows last built. `times` are by step, and only those of the session read them.
