@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/limits.hpp"
+#include "feeds/decoders/text/digit_columns.hpp"
 
 namespace tapewarp {
 namespace {
@@ -29,6 +30,31 @@ bool is_one_short_text(const ColumnCells& cells, std::size_t rows) {
     differences |= words::load(text.data()) ^ words::load(first.data());
   }
   return differences << (64 - 8 * first.size()) == 0;
+}
+
+/// Calls `take(row, meaning_at(row))` for each row, but seldom asks twice for a short text. For a column
+/// with only a few different ones.
+template <class MeaningAt, class Take>
+void for_each_of_few_words(const ColumnCells& column, std::size_t rows, const MeaningAt& meaning_at,
+                           const Take& take) {
+  constexpr int slot_bits = 6;
+  std::array<std::uint64_t, 1 << slot_bits> keys{};
+  std::array<std::uint32_t, 1 << slot_bits> meanings{};
+  const ColumnCells cells = column;  // which no store can change
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::string_view text = cells.text(row);
+    if (text.empty() || text.size() >= 8) [[unlikely]] {
+      take(row, meaning_at(row));
+      continue;
+    }
+    const std::uint64_t key = words::load(text.data()) << (64 - 8 * text.size()) | text.size();
+    const std::size_t slot = (key ^ key >> 32) * 0x9e3779b97f4a7c15 >> (64 - slot_bits);
+    if (keys[slot] != key) [[unlikely]] {
+      meanings[slot] = meaning_at(row);
+      keys[slot] = key;
+    }
+    take(row, meanings[slot]);
+  }
 }
 
 ColumnUse use_of(Field field, const Dialect& dialect) {
@@ -234,12 +260,17 @@ void RowReader::read(ColumnSource& source, Range& range, const EventSpan& out) {
   if (has(Field::side)) {
     std::uint32_t all = 0;
     Side* sides = out.add_column<&Event::side>();
-    sides_.for_each(
-        cells(Field::side), rows, [&](std::string_view text) { return side_named(text, dialect_); },
-        [&](std::size_t row, std::uint32_t side) {
-          sides[row] = side_of(side);
-          all |= side;
-        });
+    const auto take = [&](std::size_t row, std::uint32_t side) {
+      sides[row] = side_of(side);
+      all |= side;
+    };
+    if (cells(Field::side).codes != nullptr) {
+      sides_.for_each(
+          cells(Field::side), rows, [&](std::string_view text) { return side_named(text, dialect_); }, take);
+    } else {
+      for_each_of_few_words(
+          cells(Field::side), rows, [&](std::size_t row) { return side_at(row); }, take);
+    }
     if ((all & unreadable_side) != 0) return false;
   } else {
     out.fill<&Event::side>(Side::unknown);
@@ -283,8 +314,13 @@ bool RowReader::copy_numbers(Field field, double* out, std::size_t rows) const {
     std::copy_n(column.numbers, rows, out);
     return true;
   }
-  for (std::size_t row = 0; row < rows; ++row) {
-    if (!numbers_.read_plain(column.text(row), out[row])) return false;
+  // Where the vectors stop soon, they are likely to do so again.
+  for (std::size_t row = 0, singly = digit_columns::lanes; row < rows; singly *= 2) {
+    row += digit_columns::read_decimals(&column.texts[row * column.stride], column.stride, numbers_.mark(),
+                                        {out + row, rows - row});
+    for (const std::size_t end = std::min(rows, row + singly); row < end; ++row) {
+      if (!numbers_.read_plain(column.text(row), out[row])) return false;
+    }
   }
   return true;
 }

@@ -6,6 +6,7 @@
 
 #include "events/calendar.hpp"
 #include "feeds/decoders/record_source.hpp"
+#include "feeds/decoders/text/digit_columns.hpp"
 
 namespace tapewarp {
 namespace {
@@ -20,6 +21,18 @@ namespace {
       "the column 'date': its dates have the zone {}; take it off, and give it as the timezone", zone));
 }
 
+/// False, with `out` spoilt, unless all are numbers of so many digits.
+bool copy_integers(const ColumnCells& cells, std::size_t digits, std::span<std::int64_t> out) {
+  for (auto row = digit_columns::read_integers(cells.texts, cells.stride, digits, out); row < out.size();
+       ++row) {
+    std::string_view text = cells.text(row);
+    if (text.size() != digits) return false;
+    out[row] = static_cast<std::int64_t>(ascii::take_integer(text));
+    if (!text.empty()) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 TimeCells::Scale TimeCells::scale_of(const ColumnCells& times) const {
@@ -27,12 +40,14 @@ TimeCells::Scale TimeCells::scale_of(const ColumnCells& times) const {
 }
 
 bool TimeCells::copy(const ColumnCells& times, std::span<Nanos> out) const {
-  if (times.counts == nullptr)
+  if (times.counts != nullptr) {
+    if (times.nulls != nullptr || is_local(times)) return false;
+    std::copy_n(times.counts, out.size(), out.begin());
+  } else if (epoch_digits_ == 0 || !copy_integers(times, epoch_digits_, out)) {
     return !has_form_ && reader_.read_all_in_last_minute(times.texts, times.stride, out);
-  if (times.nulls != nullptr || is_local(times)) return false;
-  const Scale scale = scale_of(times);
+  }
+  const Scale scale = times.counts != nullptr ? scale_of(times) : epochs_;
   const auto span = static_cast<std::uint64_t>(scale.end - scale.least);
-  std::copy_n(times.counts, out.size(), out.begin());
   const auto is_outside = [&](Nanos count) {
     return static_cast<std::uint64_t>(count) - static_cast<std::uint64_t>(scale.least) >= span;
   };

@@ -10,7 +10,7 @@
 namespace tapewarp {
 
 void CsvBlock::start(CsvSplitter& splitter, const TableLayout& layout, bool allows_extra_cells) {
-  constexpr std::size_t cells_in_cache = 1024;
+  constexpr std::size_t cells_in_cache = 2048;
   splitter.drop_kept();
   splitter_ = &splitter;
   layout_ = &layout;
@@ -19,6 +19,21 @@ void CsvBlock::start(CsvSplitter& splitter, const TableLayout& layout, bool allo
   lines_.clear();
   plain_rows_ = 0;
   fault_.clear();
+}
+
+void CsvBlock::add_plain(CsvRows& rows) {
+  const std::string_view text = rows.unread();
+  const std::uint64_t number = rows.place().lines + 1;
+  plain_rows_ = rows.keep_plain_rows(layout_->width(), max_rows_);
+  plain_lines_ = {text.substr(0, text.size() - rows.unread().size()), number};
+}
+
+/// Only a bad row is asked for, so plain ones are searched for then.
+CsvBlock::Line CsvBlock::line(std::size_t row) const {
+  if (plain_rows_ == 0) return lines_[row];
+  std::string_view text = plain_lines_.text;
+  for (std::size_t passed = 0; passed <= row; ++passed) text.remove_prefix(text.find('\n') + 1);
+  return {text.substr(0, text.find_first_of("\r\n")), plain_lines_.number + row};
 }
 
 /// For a row that is not as wide as the header.

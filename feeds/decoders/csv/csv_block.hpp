@@ -30,13 +30,13 @@ class CsvBlock final : public ColumnSource {
     return lines_.size() < max_rows_;
   }
 
-  /// In place of `add`: takes the next rows for as long as they are plain. They have no `line`.
-  void add_plain(CsvRows& rows) { plain_rows_ = rows.keep_plain_rows(layout_->width(), max_rows_); }
+  /// In place of `add`: takes the next rows for as long as they are plain.
+  void add_plain(CsvRows& rows);
 
   std::size_t rows() const { return lines_.size() + plain_rows_; }
   /// All but a last one that has too few or too many cells, or an open quote.
   std::size_t whole_rows() const { return rows() - (fault_.empty() ? 0 : 1); }
-  const Line& line(std::size_t row) const { return lines_[row]; }
+  Line line(std::size_t row) const;
 
   std::size_t load(std::span<const TableColumn> columns, std::size_t first, std::size_t count) override;
 
@@ -49,6 +49,7 @@ class CsvBlock final : public ColumnSource {
   std::size_t max_rows_ = 0;
   std::vector<Line> lines_;
   std::size_t plain_rows_ = 0;
+  Line plain_lines_;  ///< all of them, each after a line end, with the number of the first
   std::string fault_;
 };
 

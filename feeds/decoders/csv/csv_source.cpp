@@ -45,8 +45,10 @@ class CsvTable final : public Table {
   std::size_t next(bool may_wait, const Preview& preview) override {
     if (!std::exchange(has_previewed_, true)) show_rows_ahead(preview);
     block_.start(rows_.row(), header.layout, header.dialect->extra_cells);
-    auto wait = may_wait ? CsvRows::Wait::for_writer : CsvRows::Wait::for_disk;
     const std::uint64_t end = pieces_.next_begin();
+    if (!beside_ && end == UINT64_MAX) block_.add_plain(rows_);
+    if (block_.rows() != 0) return block_.rows();
+    auto wait = may_wait ? CsvRows::Wait::for_writer : CsvRows::Wait::for_disk;
     for (; rows_.next(wait); wait = CsvRows::Wait::not_at_all) {
       // A header in this block would have the last row read, and warned of, again.
       if (rows_.lacks_line_end() && block_.rows() != 0) {

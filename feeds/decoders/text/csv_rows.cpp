@@ -10,6 +10,7 @@
 
 #include "core/limits.hpp"
 #include "feeds/decoders/text/ascii.hpp"
+#include "feeds/decoders/text/even_rows.hpp"
 #include "tapewarp/error.hpp"
 
 namespace tapewarp {
@@ -223,7 +224,12 @@ std::size_t CsvRows::keep_plain_rows(std::size_t width, std::size_t most) {
   const char separator = splitter_.separator_;
   std::string_view unread = unread_;
   std::string_view* first = &cells[splitter_.first_];
-  std::size_t rows = 0;
+  const EvenRows even =
+      usual_line_end(unread) != 0 ? split_even_rows(unread, separator, width, most, first) : EvenRows();
+  if (even.has_blanks) std::transform(first, first + even.rows * width, first, ascii::trim);
+  first += even.rows * width;
+  unread.remove_prefix(even.bytes);
+  std::size_t rows = even.rows;
   for (; rows < most; ++rows, first += width) {
     std::size_t at = usual_line_end(unread);
     if (at == 0) break;

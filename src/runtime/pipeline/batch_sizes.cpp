@@ -1,6 +1,7 @@
 #include "runtime/pipeline/batch_sizes.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/host_memory.hpp"
 
@@ -15,15 +16,36 @@ constexpr std::size_t memory_per_tick = 1024;
 constexpr std::size_t memory_per_column = 256;
 constexpr std::size_t memory_per_result_byte = 32;
 
+/// Bars gather their ticks from all over a batch, so a host is quickest with one that stays in its cache.
+/// That counts for little beside many formulas, or any on ticks, which gain from long runs of one symbol.
+std::size_t quickest_on_host(const Plan& plan, unsigned threads) {
+  constexpr std::size_t ticks_in_cache = std::size_t{1} << 16;
+  constexpr std::size_t ticks_per_node = std::size_t{1} << 12;
+  std::size_t nodes = 0;
+  for (const Frame& frame : plan.frames) {
+    if (frame.cadence != Cadence::time) return SIZE_MAX;
+    nodes += frame.nodes.size();
+  }
+  return threads * std::max(ticks_in_cache, nodes * ticks_per_node);
+}
+
 }  // namespace
 
-BatchSizes::BatchSizes(const Plan& plan, std::size_t asked, std::size_t best) : plan_(&plan) {
+BatchSizes::BatchSizes(const Plan& plan, std::size_t asked, std::size_t best, unsigned host_threads)
+    : plan_(&plan) {
   const std::size_t memory = usable_memory();
   most_ticks_ = asked > 0
                     ? asked
                     : std::clamp<std::size_t>(
                           memory / (memory_per_tick + plan.columns.size() * memory_per_column), 1, best);
+  quickest_ticks_ = asked == 0 && host_threads > 0 ? quickest_on_host(plan, host_threads) : most_ticks_;
   most_result_bytes_ = std::min(max_result_bytes, memory / memory_per_result_byte);
+}
+
+std::size_t BatchSizes::quickest_for(std::size_t symbols) const {
+  // A batch that closes a period visits every symbol.
+  constexpr std::size_t ticks_per_symbol = 4;
+  return std::min(most_ticks_, std::max(quickest_ticks_, std::bit_ceil(symbols * ticks_per_symbol)));
 }
 
 std::size_t BatchSizes::most_for(const Demand& demand) const {

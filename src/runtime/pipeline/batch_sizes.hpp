@@ -12,14 +12,18 @@ namespace tapewarp {
 class BatchSizes {
  public:
   /// `plan` outlives this. `asked` is the user's size, or 0 to take the back end's `best`.
-  BatchSizes(const Plan& plan, std::size_t asked, std::size_t best);
+  /// `host_threads` is 0 where a card computes.
+  BatchSizes(const Plan& plan, std::size_t asked, std::size_t best, unsigned host_threads);
 
   std::size_t most() const { return most_ticks_; }
+  /// How many to read at once, which is no more than `most`.
+  std::size_t quickest_for(std::size_t symbols) const;
   std::size_t most_for(const Demand& demand) const;
 
  private:
   const Plan* plan_;
   std::size_t most_ticks_;
+  std::size_t quickest_ticks_;
   std::size_t most_result_bytes_;
 };
 

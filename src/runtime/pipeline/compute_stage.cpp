@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/thread_pool.hpp"
 #include "engine/state_budget.hpp"
 #include "runtime/pipeline/choose_backend.hpp"
 #include "runtime/pipeline/snapshot.hpp"
@@ -20,7 +21,9 @@ void ComputeStage::start_backend() {
   for (BatchInFlight& batch : batches_) batch.slot.reset();
   backend_.reset();
   backend_ = choose_backend(plan_, symbols_, options_);
-  sizes_.emplace(plan_, options_.batch_ticks, backend_->best_batch_ticks());
+  const unsigned threads = options_.threads > 0 ? options_.threads : available_cores();
+  sizes_.emplace(plan_, options_.batch_ticks, backend_->best_batch_ticks(),
+                 backend_->computes_on_host() ? threads : 0);
   for (BatchInFlight& batch : batches_) {
     batch.slot = backend_->make_slot();
     free_.put(&batch);

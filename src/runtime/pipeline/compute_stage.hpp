@@ -46,6 +46,7 @@ class ComputeStage {
 
   // For the ingest thread.
   std::size_t batch_ticks() const { return sizes_->most(); }
+  std::size_t ticks_to_read() const { return sizes_->quickest_for(symbols_.size()); }
   std::size_t batch_limit() const { return sizes_->most_for(*demand_.get()); }
   BatchInFlight* take_free() { return free_.take(); }
   /// Hands it to the compute thread.

@@ -30,7 +30,7 @@ IngestStage::Outcome IngestStage::run(EventSource& source, const std::atomic<boo
       return Outcome::stopped;
     }
     const bool is_full = count == room.count / share;
-    if (is_full) capacity = compute_.batch_ticks();
+    if (is_full) capacity = compute_.ticks_to_read();
     seal(batch, bars_.is_drained() && expiry_.is_drained() ? std::exchange(requested_, nullptr) : nullptr);
     is_full ? compute_.queue(batch) : compute_.compute_here(batch);
     if (is_end) return complete ? Outcome::complete : Outcome::stopped;
