@@ -18,6 +18,7 @@ namespace tapewarp {
 namespace {
 
 constexpr std::size_t preview_bytes = 64 << 10;
+constexpr std::size_t short_row_bytes = 512;
 
 class CsvTable final : public Table {
  public:
@@ -47,7 +48,10 @@ class CsvTable final : public Table {
     block_.start(rows_.row(), header.layout, header.dialect->extra_cells);
     const std::uint64_t end = pieces_.next_begin();
     if (!beside_ && end == UINT64_MAX) block_.add_plain(rows_);
-    if (block_.rows() != 0) return block_.rows();
+    const bool was_plain = std::exchange(is_plain_, block_.rows() != 0);
+    if (is_plain_) return block_.rows();
+    // Plain rows stop at the end of the buffer too, and go on after the one that spans it.
+    const bool takes_one = was_plain && rows_.unread().size() < short_row_bytes;
     auto wait = may_wait ? CsvRows::Wait::for_writer : CsvRows::Wait::for_disk;
     for (; rows_.next(wait); wait = CsvRows::Wait::not_at_all) {
       // A header in this block would have the last row read, and warned of, again.
@@ -57,7 +61,7 @@ class CsvTable final : public Table {
       }
       if (beside_ && !join_row_beside()) break;
       if (rows_.lacks_line_end()) warn_of_last_line();
-      if (!block_.add(rows_.text(), rows_.line()) || rows_.offset() >= end) break;
+      if (!block_.add(rows_.text(), rows_.line()) || rows_.offset() >= end || takes_one) break;
     }
     const bool has_ended = may_wait && block_.rows() == 0 && !context_.stop;
     if (has_ended && beside_ && beside_->next() && !bytes_->cut_short())
@@ -156,6 +160,7 @@ class CsvTable final : public Table {
   std::unique_ptr<RowsBeside> beside_;
   CsvBlock block_;
   bool is_wide_ = false;
+  bool is_plain_ = false;  ///< the last block
   bool has_previewed_ = false;
 };
 
