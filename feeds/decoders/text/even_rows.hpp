@@ -50,7 +50,7 @@ alignas(sizeof(__m128i)) inline constexpr auto places_of_bits = [] {
 [[gnu::target("avx2")]] inline void make_cells(const char* text, const std::uint16_t* ends, std::size_t count,
                                                std::string_view* cells) {
   using Words = std::array<std::uintptr_t, 2>;
-  const bool size_is_first = std::bit_cast<Words>(std::string_view(text, 0))[0] == 0;
+  const bool size_is_first = std::bit_cast<Words>(std::string_view(text, 1))[0] == 1;
   const __m256i start = _mm256_set1_epi64x(reinterpret_cast<std::intptr_t>(text));
   for (std::size_t i = 0; i < count; i += 4) {
     // In this order, the lanes unpack into the order of the cells.
@@ -70,7 +70,6 @@ template <bool has_cr>
 [[gnu::target("avx2,bmi2,popcnt")]] EvenRows split(std::string_view text, char separator, std::size_t width,
                                                    std::size_t most, std::string_view* cells) {
   constexpr char line_end = has_cr ? '\r' : '\n';
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): to clear it would take as long as to fill it
   std::array<std::uint16_t, max_cells + 2 * step> ends;
   ends[0] = 0;
   std::uint16_t* next = &ends[1];
