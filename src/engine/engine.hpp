@@ -21,7 +21,7 @@ class Engine final : public Backend {
       : device_(arguments...),
         plan_(plan),
         budget_(device_.state_budget()),
-        pool_(device_, budget_),
+        pool_(device_, budget_, pool_chunk_bytes),
         order_(symbols),
         named_(plan, symbols),
         adjuster_(plan, symbols),
@@ -136,6 +136,9 @@ class Engine final : public Backend {
   std::shared_ptr<const Scores> scores(FrameId frame) override { return frames_[frame].scores(symbols_); }
 
  private:
+  /// A card takes as long to allocate as to compute several live batches.
+  static constexpr std::size_t pool_chunk_bytes = Device::is_host ? 1 << 18 : 1 << 26;
+
   void make_room_for(std::uint32_t symbols) {
     symbols_ = std::max(symbols_, symbols);
     if (symbols <= room_) return;

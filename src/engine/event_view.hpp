@@ -33,6 +33,13 @@ struct EventView {
     if (column<field>() == nullptr) return absent;
     return column<field>()[event];
   }
+  /// On the host.
+  template <auto... fields>
+  TAPEWARP_SHARED void prefetch([[maybe_unused]] std::uint32_t event) const {
+#ifndef __CUDACC__
+    ((column<fields>() != nullptr ? __builtin_prefetch(column<fields>() + event) : void()), ...);
+#endif
+  }
 };
 
 /// Calls `visit(number, cells)` for each column that a device needs of `events`, whose rows are of these

@@ -33,7 +33,7 @@ class CountedMemory final : public Memory {
 TEST_CASE("a pool's blocks never overlap, and what comes back is used again") {
   CountedMemory memory;
   StateBudget budget(std::size_t{1} << 30, "the test");
-  StatePool pool(memory, budget);
+  StatePool pool(memory, budget, 1 << 18);
   const Resizer resize{&pool};
   constexpr BlockShape shape{2, 1};
   std::vector<Block> blocks(500);
@@ -56,7 +56,7 @@ TEST_CASE("a pool's blocks never overlap, and what comes back is used again") {
 TEST_CASE("a pool refuses to pass the memory, and names what to do") {
   CountedMemory memory;
   StateBudget budget(1 << 20, "the test");
-  StatePool pool(memory, budget);
+  StatePool pool(memory, budget, 1 << 18);
   Block first{};
   Block other{};
   Resizer{&pool}({&first, first, {1, 0}, 1 << 16});
@@ -69,7 +69,7 @@ TEST_CASE("a ring that keeps doubling leaves nothing behind, and its memory can 
   CountedMemory memory;
   StateBudget budget(13 << 20, "the test");
   budget.add_shared(1 << 20);
-  StatePool pool(memory, budget);
+  StatePool pool(memory, budget, 1 << 18);
   const Resizer resize{&pool};
   Block ring{};
   for (std::uint64_t capacity = 8; capacity <= 1 << 20; capacity *= 2)
@@ -163,10 +163,12 @@ TEST_CASE("pooled state of every kind gives the same bits in long runs", "[bits]
     CHECK(std::ranges::count_if(expected.column("f", name), [](double x) { return !std::isnan(x); }) > 1000);
   }
   for (Setup setup : uneven_setups) {
-    for (const BackendChoice backend : backends()) {
-      setup.backend = backend;
-      INFO(describe(setup));
-      REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
+    DYNAMIC_SECTION("batch " << setup.batch) {
+      for (const BackendChoice backend : backends()) {
+        setup.backend = backend;
+        INFO(describe(setup));
+        REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
+      }
     }
   }
 }

@@ -5,7 +5,6 @@
 namespace tapewarp {
 namespace {
 
-constexpr std::size_t least_chunk_words = std::size_t{1} << 15;
 /// Blocks are whole cache lines, so that two threads share none.
 constexpr std::size_t line_words = 8;
 
@@ -73,7 +72,7 @@ void StatePool::join_neighbours() {
 
 void StatePool::add_chunk(std::size_t least_words) {
   const std::size_t wanted =
-      std::max({least_words, least_chunk_words, chunk_words_ / 8 / line_words * line_words});
+      std::max({least_words, least_chunk_words_, chunk_words_ / 8 / line_words * line_words});
   const std::size_t all =
       budget_.take_for_pool(chunk_bytes(least_words), chunk_bytes(wanted)) / sizeof(std::uint64_t);
   Chunk chunk{.words = all - line_words};

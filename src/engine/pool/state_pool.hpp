@@ -14,8 +14,9 @@ namespace tapewarp {
 /// the blocks. Any thread may call it.
 class StatePool {
  public:
-  /// Both outlive this.
-  StatePool(Memory& memory, StateBudget& budget) : memory_(memory), budget_(budget) {}
+  /// Both outlive this. It takes the memory in chunks of at least `chunk_bytes`, where the budget allows.
+  StatePool(Memory& memory, StateBudget& budget, std::size_t chunk_bytes)
+      : memory_(memory), budget_(budget), least_chunk_words_(chunk_bytes / sizeof(std::uint64_t)) {}
 
   /// The new block of `resize`, or null if it wants none. Throws StateTooLarge.
   std::uint64_t* take(const Resize& resize);
@@ -37,6 +38,7 @@ class StatePool {
 
   Memory& memory_;
   StateBudget& budget_;
+  std::size_t least_chunk_words_;
   std::mutex mutex_;
   std::map<Start, Chunk> chunks_;
   std::size_t chunk_words_ = 0;

@@ -65,8 +65,11 @@ class TimeBars {
     ops::BarRange* ranges =
         events.column<&Event::close>() != nullptr ? ranges_.reserve(device, ticks.count) : nullptr;
     const std::uint32_t* step = ticks.step;
+    const std::uint32_t count = ticks.count;
     device.for_each(
-        ticks.count, TAPEWARP_BODY(std::uint32_t row) {
+        count, TAPEWARP_BODY(std::uint32_t row) {
+          // The loop is too long for a CPU to run ahead to the next rows' loads by itself.
+          if (row + 16 < count) events.prefetch<&Event::time, &Event::price, &Event::size>(step[row + 16]);
           const std::uint32_t event = step[row];
           bookings[row] =
               booking<Bar>(events, event, periods.book(event, events.cell<&Event::time>(event)), ranges, row);
