@@ -8,4 +8,7 @@ namespace tapewarp {
 /// that it replays to its live rows and its checkpoints find their formulas. Tapes store these numbers.
 enum class Defaults : std::uint8_t { first_release = 1, current = 2 };
 
+inline constexpr std::int64_t first_release_max_steps = 8000;
+inline constexpr std::int64_t first_release_max_keys = 1440;
+
 }  // namespace tapewarp

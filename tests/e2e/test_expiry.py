@@ -177,6 +177,32 @@ def test_topics_count_from_1_again_and_a_subscriber_goes_on(tapewarp, endpoint, 
     assert fired == [1, 1]
 
 
+def test_a_restart_repeats_no_signal_of_a_symbols_earlier_life(tapewarp, endpoint):
+    signals = 'signals.each = { when = "price > 1", on = "every" }\n'
+    config = FORMULAS.replace("signals.second", "values.second") + signals + LIVE
+    config += f'[publish]\nendpoint = "{endpoint}"\n'
+    daemon = Daemon(tapewarp, config)
+    with tw.subscribe(endpoint, signal="each", values="tick", symbols=["A", "B"]) as messages:
+
+        def prices_until(last):
+            seen = []
+            while last not in seen:
+                if (message := messages.receive(PATIENCE)).topic.startswith("signal/"):
+                    seen.append(message.price)
+            return seen
+
+        # The subscription stands once a row has come.
+        daemon.wait_for(lambda: daemon.send(trades((0, 1, "B"))) or messages.receive(0.1), "a row")
+        lives = [(0.1, 2), (0.2, 3), (0.3, 4), (4.5, 1, "B"), (5, 5), (9.5, 1, "B"), (10, 6), (10.1, 7)]
+        daemon.send(trades(*((days * DAY, *rest) for days, *rest in lives)))
+        assert sorted(prices_until(7)) == [2, 3, 4, 5, 6, 7]
+        daemon.kill()
+        daemon = Daemon(tapewarp, config)
+        daemon.send(trades((10.2 * DAY, 8)))
+        assert prices_until(8) == [8]
+    daemon.stop()
+
+
 def test_explain_shows_a_symbol_that_came_back_as_cold(tapewarp):
     config = FORMULAS + 'values.last = "day.close"\n[frames.day]\nevery = "1d"\nvalues.close = "close"\n'
     daemon = Daemon(tapewarp, config + LIVE)

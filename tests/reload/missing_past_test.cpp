@@ -42,6 +42,28 @@ Numbers times_of(const Outcome& outcome) {
 
 const Numbers rising{1, 2, 3, 4, 5, 6, 7, 8};
 
+TEST_CASE("the first release's caps rise with no loss of state, but for what had met them") {
+  // The first 9,000 trades are in one second, and have 1,500 prices.
+  Market market;
+  for (int i = 0; i < 9000; ++i) market.trade(0, "A", i % 1500);
+  market.trade(second / 2, "A", 1499).trade(3 * second, "A", 1499).trade(5 * second, "A", 1499);
+  const auto after_upgrade = [&](std::size_t first, const std::string& formula) {
+    INFO(formula);
+    Market rest = market;
+    rest.ticks.erase(rest.ticks.begin(), rest.ticks.begin() + static_cast<std::ptrdiff_t>(first));
+    const std::shared_ptr<const Formulas> now = compiled(one_value("trade", formula));
+    FormulaText then = now->text;
+    then.defaults = Defaults::first_release;
+    return edited_at(9000 - first, compile_recorded(then, "a tape"), now, rest).column("f", "x");
+  };
+  expect(after_upgrade(8000, "ts_sum(1, 1s)"), {1001, 1, 1});
+  expect(after_upgrade(8000, "cumsum(ts_max(1, 1s))"), {1001, 1002, 1003});
+  expect(after_upgrade(8000, "per(price, cumsum(1))"), {2, 3, 4});
+  expect(after_upgrade(0, "ts_sum(1, 1s)"), {none, 1, 1});
+  expect(after_upgrade(0, "per(price, cumsum(1))"), {none, none, none});
+  expect(after_upgrade(0, "per(floor(price / 1000), cumsum(1))"), {3001, 3002, 3003});
+}
+
 TEST_CASE("a new window is undefined until it is full, and no function passes over that") {
   expect(added("sma(price, 3)", rising), {none, none, 5, 6, 7});
   expect(added("coalesce(sma(price, 3), 0)", rising), {none, none, 5, 6, 7});

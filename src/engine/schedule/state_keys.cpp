@@ -93,15 +93,6 @@ std::optional<std::uint64_t> key_by_text(const Plan& plan, const Frame& frame, c
   return std::nullopt;
 }
 
-/// Keys by frame are from when a frame that set no caps had these.
-Node with_caps_by_frame(const Frame& frame, Node node) {
-  if (node.duration != 0 && frame.max_steps == Frame::largest_cap)
-    node.length = std::min<std::int64_t>(node.length, 8000);
-  if (node.op == Op::slot && frame.max_keys == Frame::largest_cap)
-    node.length = std::min<std::int64_t>(node.length, 1440);
-  return node;
-}
-
 /// Where a node holds a place in one of the plan's lists, its key has the name that stands there.
 std::uint64_t node_key(const Plan& plan, const Frame& frame, const Node& node,
                        const std::vector<std::uint64_t>& known, const std::vector<FrameKeys>& frames,
@@ -130,7 +121,7 @@ std::uint64_t node_key(const Plan& plan, const Frame& frame, const Node& node,
     case OpClass::result:
       break;
   }
-  return plain_key(scheme == KeyScheme::by_frame ? with_caps_by_frame(frame, node) : node, known);
+  return plain_key(node, known);
 }
 
 /// A loop has no first node, so its `previous` nodes take their arguments' keys from the round before. After

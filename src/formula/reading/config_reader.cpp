@@ -121,6 +121,10 @@ class DefinitionsReader : TomlReader {
     check_frame_name(entry);
     FrameDefinition& frame = result_.frames.emplace_back();
     frame.frame.name = entry.key;
+    if (result_.defaults == Defaults::first_release) {
+      frame.frame.max_steps = first_release_max_steps;
+      frame.frame.max_keys = first_release_max_keys;
+    }
     Entry values;
     Entry signals;
     Entry empty;

@@ -12,6 +12,7 @@
 #include "runtime/pipeline/trade_editor.hpp"
 #include "runtime/reload/guarded_plan.hpp"
 #include "runtime/reload/origins.hpp"
+#include "runtime/reload/raised_caps.hpp"
 #include "runtime/reload/slot_order.hpp"
 
 namespace tapewarp {
@@ -259,7 +260,10 @@ SavedState carry_over(const SavedState& before, const Plan& plan, const SymbolTa
   if (warmed != nullptr && warmed->is_whole &&
       SavedClock(warmed->state.clock).time == SavedClock(before.clock).time)
     return with_row_counts(warmed->state, before);
-  return Carrier(before, plan, symbols, warmed != nullptr ? &warmed->state : nullptr, latest).state();
+  const std::optional<SavedState> raised = with_raised_caps(before, plan);
+  return Carrier(raised ? *raised : before, plan, symbols, warmed != nullptr ? &warmed->state : nullptr,
+                 latest)
+      .state();
 }
 
 SavedState forgotten_state(const SavedState& state) {

@@ -13,6 +13,13 @@ namespace {
 
 /// After so many in a row, missing signals are reported as lost.
 constexpr int most_quiet_failures = 3;
+/// A restart may repeat the messages of earlier ones.
+constexpr std::size_t most_lives = 64;
+
+std::size_t signal_hash(std::string_view topic, std::uint64_t seq, std::string_view json) {
+  const std::hash<std::string_view> hash;
+  return (hash(topic) * 31 + hash(time_field(json))) * 31 + seq;
+}
 
 }  // namespace
 
@@ -36,6 +43,7 @@ void GapFiller::take(const DecodedMessage& message, RecoveryLink& link) {
     // The end marker is the last chance to ask.
     if (message.complete.has_value() && wants_signals_) link.end_pause();
     take_count(*message.signals);
+    less_recent_ = std::exchange(recent_, {});
   } else if (!admit(message)) {
     return;
   }
@@ -47,8 +55,10 @@ void GapFiller::take(const DecodedMessage& message, RecoveryLink& link) {
 }
 
 void GapFiller::report_gaps() {
-  for (auto& [name, topic] : topics_) {
-    for (Gap& gap : topic.gaps) report(name, gap);
+  for (auto& [name, lives] : topics_) {
+    for (Topic& topic : lives) {
+      for (Gap& gap : topic.gaps) report(name, gap);
+    }
   }
 }
 
@@ -68,9 +78,11 @@ void GapFiller::take_count(std::uint64_t signals) {
 
 bool GapFiller::admit(const DecodedMessage& message) {
   const bool is_signal = message.topic.starts_with(signal_topics);
-  const auto [topic, is_new] = topic_of(message.topic, message.seq, message.line);
-  if (!is_new && is_signal && message.seq > topic.last && message.seq - topic.last > 1)
-    fetch_signals(std::nullopt);
+  const auto [known, is_new] = topic_of(message.topic, message.seq, message.line);
+  const bool skips = !is_new && is_signal && message.seq > known.last && message.seq - known.last > 1;
+  if (skips) fetch_signals(std::nullopt);
+  // What was fetched may have begun another life.
+  Topic& topic = skips ? topic_of(message.topic, message.seq, message.line).first : known;
   // Of several publishers, any may send what another has sent.
   const bool may_repeat = message.repeat || options_.endpoints.size() > 1;
   const bool is_latest =
@@ -87,17 +99,27 @@ bool GapFiller::admit(const DecodedMessage& message) {
   // Only an unbroken row counts: a later signal from one publisher must not stand in for another's.
   const bool is_in_turn = !checked_ || message.position.value_or(*checked_ + came_) == *checked_ + came_;
   if (is_signal && !message.repeat && is_in_turn) ++came_;
+  if (is_signal && checked_) recent_.insert(signal_hash(message.topic, message.seq, message.line));
   return true;
 }
 
 std::pair<GapFiller::Topic&, bool> GapFiller::topic_of(std::string_view name, std::uint64_t seq,
                                                        std::string_view json) {
-  const auto [entry, is_new] = topics_.try_emplace(key_.assign(name), Topic{seq, seq});
-  Topic& topic = entry->second;
-  if (is_new || seq != 1 || topic.time.empty() || time_field(json) <= topic.time) return {topic, is_new};
-  for (Gap& gap : topic.gaps) report(name, gap);
-  topic = {seq, seq};
-  return {topic, true};
+  std::vector<Topic>& lives = topics_[key_.assign(name)];
+  if (lives.size() == 1 && seq != 1) return {lives.front(), false};
+  const std::string_view time = time_field(json);
+  auto life = lives.end();
+  if (!lives.empty()) {
+    for (--life; life != lives.begin() && time < life->began;) --life;
+    if (seq != 1 || time <= life->began) return {*life, false};
+    ++life;
+  }
+  const auto place =
+      lives.insert(life, {.first = seq, .last = seq, .began = std::string(time)}) - lives.begin();
+  if (lives.size() <= most_lives) return {lives[place], true};
+  for (Gap& gap : lives.front().gaps) report(name, gap);
+  lives.erase(lives.begin());
+  return {lives[place - 1], true};
 }
 
 void GapFiller::move_on(std::string_view name, Topic& topic, std::uint64_t seq, bool may_fetch) {
@@ -180,6 +202,8 @@ void GapFiller::take_fetched(const RecoveryPage::Entry& entry) {
     report(name, topic.gaps.front());
   const bool is_next = seq > topic.last || is_latest;
   if (is_next) move_on(name, topic, seq, false);
+  const std::size_t hash = signal_hash(name, seq, json);
+  if (recent_.contains(hash) || less_recent_.contains(hash)) return;
   if (is_new || was_missed || is_next) inbox_.deliver(recovered_line(json));
 }
 

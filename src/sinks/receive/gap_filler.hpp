@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "sinks/receive/recovery_link.hpp"
@@ -39,13 +40,14 @@ class GapFiller {
     std::uint64_t last = 0;
     std::uint64_t fetched = 0;  ///< messages up to this may still come by the subscription
     std::string time;           ///< the latest of its messages
+    std::string began;          ///< the time of the first that came
     std::vector<Gap> gaps;      ///< in order
   };
 
   void take_count(std::uint64_t signals);
   /// Returns whether the message is new.
   bool admit(const DecodedMessage& message);
-  /// The message's topic, and whether it begins with this one, as it does again once its symbol has expired.
+  /// The life of its topic that the message belongs to, and whether that begins with it.
   std::pair<Topic&, bool> topic_of(std::string_view name, std::uint64_t seq, std::string_view json);
   void move_on(std::string_view name, Topic& topic, std::uint64_t seq, bool may_fetch);
   /// Returns whether `seq` was missing.
@@ -69,7 +71,12 @@ class GapFiller {
   std::string topics_field_;
 
   std::string run_;
-  std::unordered_map<std::string, Topic> topics_;
+  /// A topic begins another life, counted from 1, once its symbol has expired. The latest is last.
+  std::unordered_map<std::string, std::vector<Topic>> topics_;
+  /// Of the signals that the subscription gave since the last heartbeat, and since the one before. A `seq`
+  /// cannot tell of them while the start of their life is missing.
+  std::unordered_set<std::size_t> recent_;
+  std::unordered_set<std::size_t> less_recent_;
   std::string key_;
   /// The position in the run's signals before which nothing is missing, and how many have come since.
   std::optional<std::uint64_t> checked_;
