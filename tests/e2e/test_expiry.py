@@ -182,7 +182,9 @@ def test_a_restart_repeats_no_signal_of_a_symbols_earlier_life(tapewarp, endpoin
     config = FORMULAS.replace("signals.second", "values.second") + signals + LIVE
     config += f'[publish]\nendpoint = "{endpoint}"\n'
     daemon = Daemon(tapewarp, config)
-    with tw.subscribe(endpoint, signal="each", values="tick", symbols=["A", "B"]) as messages:
+    daemon.send(trades((0, 1, "B")))
+    daemon.wait_for_rows("tick.csv", 1)
+    with tw.subscribe(endpoint, signal="each", values="tick", symbols=["A", "B"], latest=True) as messages:
 
         def prices_until(last):
             seen = []
@@ -191,8 +193,8 @@ def test_a_restart_repeats_no_signal_of_a_symbols_earlier_life(tapewarp, endpoin
                     seen.append(message.price)
             return seen
 
-        # The subscription stands once a row has come.
-        daemon.wait_for(lambda: daemon.send(trades((0, 1, "B"))) or messages.receive(0.1), "a row")
+        # The latest values come once the subscription stands.
+        assert messages.receive(PATIENCE).symbol == "B"
         lives = [(0.1, 2), (0.2, 3), (0.3, 4), (4.5, 1, "B"), (5, 5), (9.5, 1, "B"), (10, 6), (10.1, 7)]
         daemon.send(trades(*((days * DAY, *rest) for days, *rest in lives)))
         assert sorted(prices_until(7)) == [2, 3, 4, 5, 6, 7]

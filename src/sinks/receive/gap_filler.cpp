@@ -114,8 +114,8 @@ std::pair<GapFiller::Topic&, bool> GapFiller::topic_of(std::string_view name, st
     if (seq != 1 || time <= life->began) return {*life, false};
     ++life;
   }
-  const auto place =
-      lives.insert(life, {.first = seq, .last = seq, .began = std::string(time)}) - lives.begin();
+  const auto place = life - lives.begin();
+  lives.insert(life, {.first = seq, .last = seq, .began = std::string(time)});
   if (lives.size() <= most_lives) return {lives[place], true};
   for (Gap& gap : lives.front().gaps) report(name, gap);
   lives.erase(lives.begin());
