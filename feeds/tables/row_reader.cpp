@@ -269,7 +269,7 @@ void RowReader::read(ColumnSource& source, Range& range, const EventSpan& out) {
           cells(Field::side), rows, [&](std::string_view text) { return side_named(text, dialect_); }, take);
     } else {
       for_each_of_few_words(
-          cells(Field::side), rows, [&](std::size_t row) { return side_at(row); }, take);
+          cells(Field::side), rows, [&](auto row) { return side_at(row); }, take);
     }
     if ((all & unreadable_side) != 0) return false;
   } else {
