@@ -15,6 +15,7 @@ struct SpanJob {
   const SpanWindows::Task* tasks;  ///< by the second dimension of the grid
   std::uint64_t* scratch;
   SpanWindows::Note* notes;
+  std::uint32_t* blocks;  ///< how many each task has
   Resizer resize;
 };
 

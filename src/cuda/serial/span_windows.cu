@@ -23,6 +23,7 @@ __device__ void for_row(const SpanJob& job, const Pass& pass) {
 }
 
 __global__ void fit_kernel(const __grid_constant__ SpanJob job) {
+  if (thread_index() == 0) job.blocks[blockIdx.y] = 0;
   for_segment(job, 1, [](const SpanRows& rows) { rows.fit(); });
 }
 __global__ void append_kernel(const __grid_constant__ SpanJob job) {
@@ -50,20 +51,25 @@ __device__ __noinline__ void fold(const SpanJob& job, std::uint32_t row, bool be
   fold_blocks(job, row, begins_block, forwards, rooms[threadIdx.x / 32]);
 }
 
-/// The first rows tend to be the busiest symbols', whose blocks take longest. So the tasks and the two
-/// directions take turns, by the first dimension, and the third has the rows. Few rows begin a block, so a
-/// warp has its block of threads to itself.
+__device__ std::uint32_t* block_list(const SpanJob& job) {
+  const std::size_t count = job.view.rows.count;
+  return reinterpret_cast<std::uint32_t*>(job.scratch + job.tasks[blockIdx.y].scratch_at * count) + 3 * count;
+}
+
+/// Few rows begin a block, so they are listed, in any order.
+__global__ void list_blocks_kernel(const __grid_constant__ SpanJob job) {
+  for_row(job, [&](const SpanRows& rows, std::uint32_t i) {
+    if (rows.block_ends()[i] != 0) block_list(job)[atomicAdd(job.blocks + blockIdx.y, 1)] = thread_index();
+  });
+}
+
+/// The first dimension has the two directions, and the third shares out the list. Its neighbours go to
+/// different warps, since they may all be long.
 __global__ void __launch_bounds__(32) folds_kernel(const __grid_constant__ SpanJob job) {
-  const SpanWindows::Task& task = job.tasks[blockIdx.y];
-  if (!ops::is_in<OpClass::window>(task.node.step.op)) return;
-  const std::uint32_t count = job.view.rows.count;
-  const std::uint32_t* block_ends =
-      reinterpret_cast<const std::uint32_t*>(job.scratch + task.scratch_at * count) + 2 * std::size_t{count};
-  const std::uint32_t share = blocks_for(count, 32 * gridDim.z) * 32;
-  for (std::uint32_t first = blockIdx.z * share; first < min(count, (blockIdx.z + 1) * share); first += 32) {
-    const std::uint32_t row = first + threadIdx.x;
-    const bool begins_block = row < count && block_ends[row] != 0;
-    if (__any_sync(all_lanes, begins_block)) fold(job, row, begins_block, blockIdx.x == 0);
+  const std::uint32_t count = job.blocks[blockIdx.y];
+  for (std::uint32_t first = blockIdx.z; first < count; first += 32 * gridDim.z) {
+    const std::uint32_t i = first + threadIdx.x * gridDim.z;
+    fold(job, i < count ? block_list(job)[i] : 0, i < count, blockIdx.x == 0);
   }
 }
 
@@ -110,9 +116,12 @@ SpanWindows::SpanWindows(Memory& memory, std::span<const LoneNode> nodes) : coun
 
 void SpanWindows::run(PoolingAllocator& device, const FrameView& view, Scratch& scratch) const {
   for_each_launch(count_, [&](std::size_t first, std::size_t count) {
-    const SpanJob job{view, tasks_.data() + first,
+    const SpanJob job{view,
+                      tasks_.data() + first,
                       scratch.rows.reserve(device, scratch_words_ * view.rows.count),
-                      scratch.notes.reserve(device, count * view.rows.segments), device.resizer()};
+                      scratch.notes.reserve(device, count * view.rows.segments),
+                      scratch.blocks.reserve(device, count),
+                      device.resizer()};
     const auto pass = [&](void (*kernel)(SpanJob), std::uint32_t blocks) {
       launch(kernel, {dim3(blocks, count), threads, device.stream()}, job);
     };
@@ -131,7 +140,8 @@ void SpanWindows::run(PoolingAllocator& device, const FrameView& view, Scratch& 
     pass(order_kernel, by_warp);
     pass(fronts_kernel, by_row);
     pass(blocks_kernel, by_segment);
-    launch(folds_kernel, {dim3(2, count, std::min(by_row, 65'535U)), 32, device.stream()}, job);
+    pass(list_blocks_kernel, by_row);
+    launch(folds_kernel, {dim3(2, count, std::min(4 * by_row, 1024U)), 32, device.stream()}, job);
     pass(results_kernel, by_row);
     pass(commit_kernel, by_segment);
     device.finish_resizes();

@@ -24,6 +24,7 @@ class SpanWindows {
   struct Scratch {
     Array<std::uint64_t> rows;
     Array<Note> notes;
+    Array<std::uint32_t> blocks;
   };
 
   /// Up to this many rows take one launch.
