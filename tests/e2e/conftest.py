@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import zmq
+from cluster_support import Brokers
 from recorded_day import make_recorded_day
 from support import HEADER, PATIENCE, ROOT, Program
 
@@ -80,6 +81,12 @@ def no_gpu_reason(shared_tapewarp):
     stream = shared_tapewarp.replay("-", "--threads", 1, input=HEADER + "1700000000,A,1,1\n")
     choice = stream.stderr.splitlines()[0]
     return "" if "back end cuda" in choice else choice
+
+
+@pytest.fixture
+def brokers(tapewarp):
+    with Brokers(tapewarp) as running:
+        yield running
 
 
 @pytest.fixture

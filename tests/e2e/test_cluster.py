@@ -38,12 +38,6 @@ from venue_support import Exchange
 
 
 @pytest.fixture
-def brokers(tapewarp):
-    with Brokers(tapewarp) as running:
-        yield running
-
-
-@pytest.fixture
 def market():
     with Market(4000) as session:
         yield session

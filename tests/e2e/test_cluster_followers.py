@@ -4,7 +4,6 @@ import pytest
 from cluster_support import (
     CLOCK,
     SHORT_LEASE,
-    Brokers,
     Market,
     Node,
     alone,
@@ -29,12 +28,6 @@ values = { price = "price", ahead = "price - bar.mean" }
 """
 OWN = CLOCK + FRAMES
 RANKED = OWN.replace('mean = "ema', 'place = "rank(volume)", mean = "ema')
-
-
-@pytest.fixture
-def brokers(tapewarp):
-    with Brokers(tapewarp) as running:
-        yield running
 
 
 @pytest.fixture

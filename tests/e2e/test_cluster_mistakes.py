@@ -22,12 +22,6 @@ from support import PATIENCE, assert_same_files
 
 
 @pytest.fixture
-def brokers(tapewarp):
-    with Brokers(tapewarp) as running:
-        yield running
-
-
-@pytest.fixture
 def market():
     with Market(4000) as session:
         yield session

@@ -38,16 +38,10 @@ TEST_CASE("the bars of busy symbols, closed and forming, give the same bits", "[
       tick.condition = random.pick<Condition>({Condition::special, Condition::out_of_sequence});
     if (random.chance(0.3)) tick = quote_event(stamp, tick.symbol, price, 1, price * 1.01, 2);
   }
-  const Outcome expected = run(toml, market);
+  const Outcome expected = check_same_bits(
+      toml, market, {{.batch = 700}, {.batch = 5003, .restarts = {21'000}}, {.batch = 1 << 16}});
   const Numbers trades = expected.column("tick", expected.table("tick").names[15]);
   CHECK(std::ranges::count_if(trades, [](double count) { return count > 2000; }) > 1000);
-  for (Setup setup : {Setup{.batch = 700}, {.batch = 5003, .restarts = {21'000}}, {.batch = 1 << 16}}) {
-    for (const BackendChoice backend : backends()) {
-      setup.backend = backend;
-      INFO(describe(setup));
-      REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
-    }
-  }
 }
 
 }  // namespace

@@ -26,6 +26,19 @@ inline Outcome agreed(const std::string& toml, const Market& market) {
   return outcome;
 }
 
+/// Compares `setups`, on each back end, with one thread of the CPU. CUDA has no use for the thread counts.
+inline Outcome check_same_bits(const std::string& toml, const Market& market, std::vector<Setup> setups) {
+  Outcome expected = run(toml, market);
+  for (Setup& setup : setups) {
+    for (const BackendChoice backend : backends()) {
+      setup.backend = backend;
+      INFO(describe(setup));
+      REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
+    }
+  }
+  return expected;
+}
+
 /// `none` stands for undefined. `tolerance` is relative.
 inline void expect(const Numbers& actual, const Numbers& expected, double tolerance = 0) {
   CAPTURE(actual, expected);

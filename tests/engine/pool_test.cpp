@@ -157,17 +157,13 @@ TEST_CASE("pooled state of every kind gives the same bits in long runs", "[bits]
   toml += "[functions]\n'trail(x)' = 'max(x, prev(trail, 0) * 0.99)'\n";
 
   const Market market = bursts(30'000, true);
-  const Outcome expected = run(toml, market);
-  for (const std::string& name : expected.table("f").names) {
-    INFO(name);
-    CHECK(std::ranges::count_if(expected.column("f", name), [](double x) { return !std::isnan(x); }) > 1000);
-  }
-  for (Setup setup : uneven_setups) {
+  for (const Setup& setup : uneven_setups) {
     DYNAMIC_SECTION("batch " << setup.batch) {
-      for (const BackendChoice backend : backends()) {
-        setup.backend = backend;
-        INFO(describe(setup));
-        REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
+      const Outcome outcome = check_same_bits(toml, market, {setup});
+      for (const std::string& name : outcome.table("f").names) {
+        INFO(name);
+        CHECK(std::ranges::count_if(outcome.column("f", name), [](double x) { return !std::isnan(x); }) >
+              1000);
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <set>
 #include <sstream>
 
+#include "tests/engine/expect.hpp"
 #include "tests/reference/bar.hpp"
 #include "tests/reference/functions.hpp"
 #include "tests/reference/generate.hpp"
@@ -58,19 +59,6 @@ Outcome check_against_reference(const Case& given, const Setup& setup, Exercised
   Outcome expected;
   REQUIRE_NOTHROW(expected = predict(given.spec, given.market, probed, coverage));
   REQUIRE(first_difference(expected, run(given.toml, given.market, setup)) == no_difference);
-  return expected;
-}
-
-/// Compares `setups`, on each back end, with one thread of the CPU. CUDA has no use for the thread counts.
-Outcome check_same_bits(const std::string& toml, const Market& market, std::vector<Setup> setups) {
-  Outcome expected = run(toml, market);
-  for (Setup& setup : setups) {
-    for (const BackendChoice backend : backends()) {
-      setup.backend = backend;
-      INFO(describe(setup));
-      REQUIRE(first_difference(expected, run(toml, market, setup)) == no_difference);
-    }
-  }
   return expected;
 }
 
